@@ -1,0 +1,10 @@
+"""Decoders for the output of any CTC network (Graves, Fernández, Gomez and Schmidhuber, 2006), in NumPy alone.
+
+`log_probs` is always a (frames, classes) array of natural-log probabilities.
+"""
+
+from decoders.likelihood import log_likelihood
+from decoders.paths import Decoding, best_path
+from decoders.search import prefix_search
+
+__all__ = ["Decoding", "best_path", "log_likelihood", "prefix_search"]
