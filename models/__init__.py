@@ -1,0 +1,1 @@
+"""Sound in, timed phonemes out. Internal: the public interfaces are `app` and `decoders`."""

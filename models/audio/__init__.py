@@ -1,0 +1,1 @@
+"""Bytes to blocks of mono samples at the rate of a model."""

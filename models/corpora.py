@@ -1,0 +1,167 @@
+"""Transcribed speech on disk: manifests, and LibriSpeech, Common Voice and TIMIT folders as published."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from models.audio.file import AudioFile
+from models.errors import InvalidText, PhonecastError
+from models.lexicon import Word, pronounce
+from models.phonemes import without_stress
+from models.textfiles import read_text, read_transcript
+
+Split = Literal["train", "dev", "test"]
+
+_COLUMN_NAMES = {"path": "audio", "filename": "audio", "sentence": "text", "client_id": "speaker"}  # Common Voice's
+_PROBLEMS_SHOWN = 10
+_SCORE = re.compile(r"0?\.\d+|0|1(\.0*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    audio: Path
+    words: tuple[Word, ...]  # a row's own `phonemes` are one word
+    speaker: str
+    origin: str  # the file and line to name in a message
+    scores: tuple[float, ...] = ()  # from 0 to 1 for each of its `phonemes`, where listeners have judged them
+
+    @contextmanager
+    def open(self) -> Iterator[AudioFile]:
+        """A failure to read the audio names the row."""
+        try:
+            with self.audio.open("rb") as file:
+                yield AudioFile(file)
+        except (PhonecastError, OSError) as problem:
+            raise PhonecastError(f"{self.origin}: {problem}") from None
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    origin: str
+    audio: Path
+    text: str = ""
+    phonemes: str = ""
+    speaker: str = ""
+    scores: str = ""
+    problem: str = ""
+
+
+def read_corpus(path: Path, split: Split, transcribed: bool = True) -> list[Utterance]:
+    """Every row is checked before any is used. `split` chooses the part of a folder that has several."""
+    utterances, problems = [], []
+    for row in _rows(path, split):
+        try:
+            utterances.append(_utterance(row, transcribed))
+        except PhonecastError as problem:
+            problems.append(f"{row.origin}: {problem}")
+    refuse(problems)
+    if not utterances:
+        raise PhonecastError(
+            f"{path} lists no recordings: give a manifest, or a LibriSpeech, Common Voice or TIMIT folder."
+        )
+    return utterances
+
+
+def refuse(problems: list[str]) -> None:
+    """Raises the first few of `problems` together, if there are any."""
+    if problems:
+        more = [f"and {len(problems) - _PROBLEMS_SHOWN} more"] if len(problems) > _PROBLEMS_SHOWN else []
+        raise PhonecastError("\n".join(problems[:_PROBLEMS_SHOWN] + more))
+
+
+def _utterance(row: _Row, transcribed: bool) -> Utterance:
+    if row.problem:
+        raise PhonecastError(row.problem)
+    if not row.audio.is_file():
+        raise PhonecastError(f"There is no audio file at {row.audio}.")
+    words = [Word((without_stress(row.phonemes.split()),))] if row.phonemes else [w for _, w in pronounce(row.text)]
+    if transcribed and not words:
+        raise InvalidText("The row has no words or phonemes: transcribe it, or remove it.")
+    return Utterance(row.audio, tuple(words), row.speaker, row.origin, _scores(row))
+
+
+def _scores(row: _Row) -> tuple[float, ...]:
+    scores = row.scores.split() if row.phonemes else []
+    if scores and (len(scores) != len(row.phonemes.split()) or not all(map(_SCORE.fullmatch, scores))):
+        raise PhonecastError("`scores` must hold one number from 0 to 1 for each phoneme.")
+    return tuple(map(float, scores))
+
+
+def _rows(path: Path, split: Split) -> Iterator[_Row]:
+    if path.is_file():
+        return _table(path)
+    if not path.is_dir():
+        raise PhonecastError(f"There is no file or folder at {path}.")
+    for name in ("manifest.tsv", f"{split}.tsv", "validated.tsv", f"cv-valid-{split}.csv"):
+        if (path / name).is_file():
+            return _table(path / name)
+    if transcripts := sorted(path.rglob("*.trans.txt")):
+        return _librispeech(transcripts)
+    return _timit(path, split)
+
+
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", read_text(path)), start=1):
+        if line.strip(" \t,;"):
+            yield f"{path}, line {number}", line
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    """A row is one line, and a tab always ends a cell, even if the text opens a quote and never closes it."""
+    if delimiter != "\t":
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    cells = (cell.strip() for cell in line.split("\t"))
+    return [cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in cells]
+
+
+def _table(path: Path) -> Iterator[_Row]:
+    lines = _lines(path)
+    for _, header in lines:  # a spreadsheet may have a title above it
+        delimiter = next((mark for mark in "\t;," if mark in header), "\t")
+        published = [name.lower() for name in _cells(header, delimiter)]
+        columns = [
+            name if _COLUMN_NAMES.get(name) in published else _COLUMN_NAMES.get(name, name) for name in published
+        ]
+        if "audio" in columns:
+            break
+    else:
+        raise PhonecastError(
+            f"{path}, line 1: A manifest starts with the column names `audio`, and `text` or `phonemes`."
+        )
+    clips = path.parent / "clips"
+    folder = clips if "audio" not in published and clips.is_dir() else path.parent
+    for origin, line in lines:
+        cells = _cells(line, delimiter)
+        row = dict(zip(columns, cells, strict=False))
+        yield _Row(
+            origin,
+            folder / row.get("audio", "").replace("\\", "/"),
+            row.get("text", ""),
+            row.get("phonemes", ""),
+            row.get("speaker", ""),
+            row.get("scores", ""),
+            f"The row has more cells than the {len(columns)} column names." if any(cells[len(columns) :]) else "",
+        )
+
+
+def _librispeech(transcripts: list[Path]) -> Iterator[_Row]:
+    for transcript in transcripts:
+        for origin, line in _lines(transcript):
+            name, _, text = line.strip().partition(" ")
+            yield _Row(origin, transcript.parent / f"{name}.flac", text, speaker=name.split("-")[0])
+
+
+def _timit(folder: Path, split: Split) -> Iterator[_Row]:
+    files = {str(file.relative_to(folder)).lower(): file for file in sorted(folder.rglob("*"))}
+    part = "train" if split == "train" else "test"
+    labelled = [Path(name) for name in files if name.endswith(".phn")]
+    for name in [name for name in labelled if part in name.parts] or labelled:
+        audio, prompt = (files.get(str(name.with_suffix(kind))) for kind in (".wav", ".txt"))
+        if audio and prompt:
+            yield _Row(str(prompt), audio, read_transcript(audio), speaker=audio.parent.name)
+        else:
+            yield _Row(str(files[str(name)]), folder, problem=f"Its {'.txt' if audio else '.wav'} file is missing.")
