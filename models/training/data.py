@@ -1,0 +1,90 @@
+"""The speech of one run: checked, split into training and dev sets, and stored as frames."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from models.corpora import Utterance, read_corpus, refuse
+from models.errors import PhonecastError
+from models.features import FeatureSettings
+from models.phonemes import ARPABET
+from models.scoring import first_pronunciation
+from models.training.batches import fewest_frames
+from models.training.store import Clip
+
+_HELD_OUT = 20  # without --dev, one recording in this many
+_LONGEST_SECONDS = 120  # the CTC loss of a clip takes memory as the square of its length
+
+
+@dataclass(frozen=True)
+class Clips:
+    train: list[Clip]
+    dev: dict[str, list[Clip]]
+    noise: list[Clip]
+    scored: list[Clip]
+
+
+class Corpora:
+    """Reading the lists is quick and names every bad row, so it comes before any audio is read."""
+
+    def __init__(
+        self, data: Sequence[Path], dev: Sequence[Path], noise: Sequence[Path], scored: Sequence[Path]
+    ) -> None:
+        self._train = [read_corpus(path, "train") for path in data]
+        self._dev = {str(path): read_corpus(path, "dev") for path in dev}
+        self._noise = [read_corpus(path, "train", transcribed=False) for path in noise]
+        self._scored = [utterance for path in scored for utterance in read_corpus(path, "train")]
+        refuse(
+            [f"{row.origin}: The row needs `phonemes` and their `scores`." for row in self._scored if not row.scores]
+        )
+
+    def fingerprint(self) -> str:
+        """Of what is said in which files, wherever the folders have moved."""
+        digest = hashlib.sha256()
+        for corpus in self._train:
+            for utterance in corpus:
+                digest.update(f"{utterance.audio.name} {first_pronunciation(utterance.words)}".encode())
+        return digest.hexdigest()
+
+    def labels(self, known: Sequence[str]) -> tuple[str, ...]:
+        """The `known` set or ARPAbet if the data keeps within it, or else the data's own."""
+        words = {
+            word
+            for corpus in (*self._train, *self._dev.values(), self._scored)
+            for utterance in corpus
+            for word in utterance.words
+        }
+        used = {label for word in words for pronunciation in word.pronunciations for label in pronunciation}
+        return next(tuple(labels) for labels in (known, ARPABET, sorted(used)) if used <= set(labels))
+
+    def store(self, store: Callable[[Sequence[Utterance]], list[Clip]], settings: FeatureSettings) -> Clips:
+        train = [clip for corpus in self._train for clip in store(corpus)]
+        dev = {name: store(corpus) for name, corpus in self._dev.items()}
+        scored = store(self._scored)
+        every = [clip for clips in (train, *dev.values(), scored) for clip in clips]
+        refuse([f"{clip.utterance.origin}: {problem}" for clip in every if (problem := _misfit(clip, settings))])
+        if not dev:
+            files = list(dict.fromkeys(clip.utterance.audio for clip in train))
+            if len(files) < 2:
+                raise PhonecastError("One recording cannot be split into training and dev sets: give more, or --dev.")
+            held = {files[number] for number in np.random.default_rng(0).permutation(len(files))[::_HELD_OUT]}
+            dev = {"held out": [clip for clip in train if clip.utterance.audio in held]}
+            train = [clip for clip in train if clip.utterance.audio not in held]
+        return Clips(train, dev, [clip for corpus in self._noise for clip in store(corpus)], scored)
+
+
+def _misfit(clip: Clip, settings: FeatureSettings) -> str | None:
+    seconds = clip.frames * settings.frame_seconds
+    if seconds > _LONGEST_SECONDS:
+        return f"The recording lasts {seconds:.0f} s: cut it into pieces of at most {_LONGEST_SECONDS} s."
+    if clip.frames < fewest_frames(clip.utterance.words):
+        return f"The transcript is too long for {seconds:.2f} s of audio: correct it, or remove the row."
+    return None
+
+
+def spread(clips: Sequence[Clip], frames: int) -> list[Clip]:
+    """An evenly spaced sample of about that many frames."""
+    return list(clips[:: max(1, round(sum(clip.frames for clip in clips) / frames))])
