@@ -1,0 +1,1 @@
+"""What each command does. `app/cli.py` imports one only when it is run."""
