@@ -138,7 +138,8 @@ def _then_stay(before: Reals, stays: Reals) -> Reals:
     """Follows `before` with one class for a frame or more: the sum over when it begins, with no loop over frames."""
     after = np.full(before.shape, -np.inf)
     np.logaddexp.accumulate(before[:, :-1] - stays[:, :-1], axis=1, out=after[:, 1:])
-    return np.add(after, stays, out=after)
+    after += stays
+    return after
 
 
 def _likeliest(segment: Indices, scores: Reals, widths: Indices) -> NDArray[np.bool_]:

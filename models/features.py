@@ -92,4 +92,5 @@ class MelStream:
 
 def cepstra(energies: Floats, settings: FeatureSettings) -> Floats:
     """Mel energies to MFCC, over the last axis. The trainer augments between `MelStream` and this step."""
-    return np.log(np.maximum(energies, np.float32(settings.floor))) @ dct_matrix(settings.filters)
+    mfcc: Floats = np.log(np.maximum(energies, np.float32(settings.floor))) @ dct_matrix(settings.filters)
+    return mfcc

@@ -47,7 +47,7 @@ class Description(Strict):
     features: FeatureSettings
     frames_per_step: PositiveInt
     context_frames: int = Field(ge=0)  # the graph reads this many more frames on each side of its steps
-    cut_threshold: float = Field(default=0.999, gt=0, le=1)  # prefix search cuts where a class is likelier than this
+    cut_threshold: float = Field(default=0.95, gt=0, le=1)  # prefix search cuts where a class is likelier than this
     calibration: tuple[tuple[float, float], ...] = UNCALIBRATED  # points (posterior, share that is right)
     score_weights: tuple[float, ...] = ()  # of `pronunciation.evidence`; without them a score is a plain posterior
     keyword_tolerance: float = Field(

@@ -75,7 +75,7 @@ def _say_number(number: re.Match[str], style: int) -> str:
     elif fraction:
         said = f"{_say(digits)} point {_say(fraction, group=1, zero='oh' if style else 'zero')}"
     elif suffix in ("st", "nd", "rd", "th"):
-        said = str(_english().ordinal(_say(digits, andword="and" if style else "")))  # type: ignore[arg-type]
+        said = str(_english().ordinal(_say(digits, andword="and" if style else "")))
     else:
         ways = _say_whole(written)
         said = ways[style % len(ways)] + ("'s" if suffix else "")

@@ -24,7 +24,7 @@ class Match(NamedTuple):
 
 def allowance(keyword: Expected) -> float:
     """How many times the model's tolerance a keyword may lose. A short one is too like other speech to lose much."""
-    return max(0.6, min(map(len, keyword.variants)) - 3)
+    return max(1, min(map(len, keyword.variants)) - 3)
 
 
 class Spotter:

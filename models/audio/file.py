@@ -7,7 +7,8 @@ from typing import BinaryIO
 import numpy as np
 
 from models.audio.converter import Converter
-from models.audio.sources import NOT_AUDIO, open_source
+from models.audio.sndfile import PipedWav, open_sndfile
+from models.audio.source import NOT_AUDIO, Source
 from models.errors import NoAudio, UnsupportedAudio
 from models.features import Floats
 
@@ -22,7 +23,7 @@ class AudioFile:
         self._file, self._bytes = file, 0 if self.live else file.seek(0, os.SEEK_END)
         if not (file.peek(1) if self.live else self._bytes):  # type: ignore[attr-defined]
             raise NoAudio("The file is empty: give a recording.")
-        self._source, self._channel, self._watch = open_source(file), channel, watch
+        self._source, self._channel, self._watch = _open_source(file), channel, watch
         self._frames_read = 0
 
     @property
@@ -61,3 +62,16 @@ class AudioFile:
         if not self._frames_read:
             raise UnsupportedAudio(NOT_AUDIO)
         yield np.concatenate([pending, converter.convert(np.empty((0, self._source.channels), np.float32), True)]), True
+
+
+def _open_source(file: BinaryIO) -> Source:
+    """Judges by content alone."""
+    if file.seekable():
+        file.seek(0)
+        if source := open_sndfile(file):
+            return source
+    elif b"RIFF".startswith(file.peek(4)[:4]):  # type: ignore[attr-defined]
+        return PipedWav(file)
+    from models.audio.ffmpeg import FFmpeg  # takes a tenth of a second, which WAV and FLAC need not pay
+
+    return FFmpeg(file)

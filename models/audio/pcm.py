@@ -49,7 +49,7 @@ class PcmBuffer:
         data = self._bytes[:size]
         del self._bytes[:size]
         if self._encoding == "s16le":
-            samples = np.frombuffer(data, "<i2") * np.float32(2**-15)
+            samples: Floats = np.frombuffer(data, "<i2") * np.float32(2**-15)
         elif self._encoding == "f32le":
             samples = np.frombuffer(data, "<f4")
         else:

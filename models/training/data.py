@@ -1,6 +1,7 @@
 """The speech of one run: checked, split into training and dev sets, and stored as frames."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from models.training.batches import fewest_frames
 from models.training.store import Clip
 
 _HELD_OUT = 20  # without --dev, one recording in this many
+_SLIPS = 0.02  # of all labels used: so few strangers, each used once, are typing slips and not a new label set
 _LONGEST_SECONDS = 120  # the CTC loss of a clip takes memory as the square of its length
 
 
@@ -51,14 +53,21 @@ class Corpora:
 
     def labels(self, known: Sequence[str]) -> tuple[str, ...]:
         """The `known` set or ARPAbet if the data keeps within it, or else the data's own."""
-        words = {
-            word
-            for corpus in (*self._train, *self._dev.values(), self._scored)
-            for utterance in corpus
-            for word in utterance.words
-        }
-        used = {label for word in words for pronunciation in word.pronunciations for label in pronunciation}
-        return next(tuple(labels) for labels in (known, ARPABET, sorted(used)) if used <= set(labels))
+        rows = [utterance for corpus in (*self._train, *self._dev.values(), self._scored) for utterance in corpus]
+        uses = Counter(label for row in rows for word in row.words for way in word.pronunciations for label in way)
+        for labels in (known, ARPABET):
+            strays = {label for label in uses if label not in labels}
+            if all(uses[label] == 1 for label in strays) and len(strays) <= _SLIPS * uses.total():
+                slips = [(row, strays.intersection(first_pronunciation(row.words))) for row in rows if strays]
+                refuse(
+                    [
+                        f"{row.origin}: {min(odd)!r} is no phoneme, and no other row has it: correct it."
+                        for row, odd in slips
+                        if odd
+                    ]
+                )
+                return tuple(labels)
+        return tuple(sorted(uses))
 
     def store(self, store: Callable[[Sequence[Utterance]], list[Clip]], settings: FeatureSettings) -> Clips:
         train = [clip for corpus in self._train for clip in store(corpus)]
