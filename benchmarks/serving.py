@@ -1,5 +1,6 @@
 """A real server on a free loopback port, for benchmarks and tests."""
 
+import json
 import os
 import re
 import subprocess
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from websockets.sync.client import connect
 
 PHONECAST = [sys.executable, "-m", "app"]
 
@@ -50,3 +52,15 @@ def serving(core: int | None = None, **settings: object) -> Iterator[Running]:
                 yield Running(process, client, int(ready[2]), log, seconds)
         finally:
             process.kill()
+
+
+def stream_finals(url: str, pcm: bytes, pause: float = 0, piece: int = 3200) -> list[object]:
+    with connect(url, max_queue=None) as socket:
+        for first in range(0, len(pcm), piece):
+            socket.send(pcm[first : first + piece])
+            time.sleep(pause)
+        socket.send(json.dumps({"type": "finish"}))
+        messages = list(map(json.loads, socket))
+    if not messages or messages[-1]["type"] != "done":
+        raise ConnectionError("The stream ended early.")
+    return [phoneme for message in messages if message["type"] == "final" for phoneme in message["phonemes"]]

@@ -24,6 +24,7 @@ _SCORE = re.compile(r"0?\.\d+|0|1(\.0*)?")
 @dataclass(frozen=True, slots=True)
 class Utterance:
     audio: Path
+    text: str
     words: tuple[Word, ...]  # a row's own `phonemes` are one word
     speaker: str
     origin: str  # the file and line to name in a message
@@ -81,7 +82,7 @@ def _utterance(row: _Row, transcribed: bool) -> Utterance:
     words = [Word((without_stress(row.phonemes.split()),))] if row.phonemes else [w for _, w in pronounce(row.text)]
     if transcribed and not words:
         raise InvalidText("The row has no words or phonemes: transcribe it, or remove it.")
-    return Utterance(row.audio, tuple(words), row.speaker, row.origin, _scores(row))
+    return Utterance(row.audio, row.text, tuple(words), row.speaker, row.origin, _scores(row))
 
 
 def _scores(row: _Row) -> tuple[float, ...]:

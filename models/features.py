@@ -78,8 +78,8 @@ class MelStream:
         # The first sample stands in for the one before it, or a DC offset would open with a click.
         before = np.concatenate([samples[:1] if self._last_sample is None else self._last_sample, samples[:-1]])
         self._last_sample = samples[-1:].copy()
-        before *= self._settings.preemphasis
-        return np.subtract(samples, before, out=before)
+        emphasised: Floats = samples - before * np.float32(self._settings.preemphasis)
+        return emphasised
 
     def _energies(self, frames: Floats) -> Floats:
         window, filterbank = _window_and_filterbank(self._settings)
@@ -92,5 +92,4 @@ class MelStream:
 
 def cepstra(energies: Floats, settings: FeatureSettings) -> Floats:
     """Mel energies to MFCC, over the last axis. The trainer augments between `MelStream` and this step."""
-    mfcc: Floats = np.log(np.maximum(energies, np.float32(settings.floor))) @ dct_matrix(settings.filters)
-    return mfcc
+    return np.log(np.maximum(energies, np.float32(settings.floor))) @ dct_matrix(settings.filters)

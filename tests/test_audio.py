@@ -1,44 +1,18 @@
 """Audio as people save it gives the clean file's phonemes and its true duration."""
 
 import random
-import subprocess
 
 import numpy as np
 import pytest
 import soxr
 from rapidfuzz.distance import Levenshtein
 
-from benchmarks.corruption import corrupted
+from benchmarks.corruption import FFMPEG_OPTIONS, UNCOMPRESSED, corrupted, every_format
 from models.errors import InvalidOption, NoAudio, PhonecastError, UnsupportedAudio
 from tests.recordings import SAMPLE, SAMPLES, opened, saved
 from tests.running import needs
 
 SECONDS = len(SAMPLES) / 16000
-PICTURE = "-f lavfi -i color=s=32x32:d=3 -c:v mpeg4"
-ENCODINGS = {
-    "mp3": "-ar 44100 -ac 2",
-    "ogg": "-c:a libvorbis",
-    "opus": "",
-    "m4a": "",
-    "wma": "",
-    "aac": "",
-    "mp4": PICTURE,
-    "pipe.mp3": "-f mp3 -q:a 4",
-    "pipe.wav": "-f wav",
-    "pipe.flac": "-f flac",
-    "pipe.webm": "-f webm",
-    "pipe.mp4": "-f mp4 -movflags frag_keyframe+empty_moov",
-}
-
-
-@pytest.fixture(scope="module")
-def encoded(tmp_path_factory):
-    def encode(kind):
-        path = tmp_path_factory.mktemp("audio") / f"a.{kind}"
-        command = ["ffmpeg", "-v", "error", "-i", SAMPLE, *ENCODINGS[kind].split(), "-" if "pipe" in kind else path]
-        return subprocess.run(command, capture_output=True, check=True).stdout or path.read_bytes()
-
-    return encode
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +32,7 @@ def assert_clean(recognizer):
     "kind",
     [
         *(f"WAV {subtype}" for subtype in ["PCM_U8", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"]),
-        *(f"{format} PCM_16" for format in ["WAVEX", "RF64", "W64", "FLAC", "AIFF", "CAF", "NIST", "AU"]),
+        *(f"{format} PCM_16" for format in UNCOMPRESSED),
     ],
 )
 def test_uncompressed_formats(assert_clean, kind):
@@ -66,9 +40,9 @@ def test_uncompressed_formats(assert_clean, kind):
 
 
 @needs("ffmpeg")
-@pytest.mark.parametrize("kind", ENCODINGS)
-def test_codecs_and_containers(assert_clean, encoded, kind):
-    assert_clean(encoded(kind), slack=0.15, edits=3)
+@pytest.mark.parametrize("kind", FFMPEG_OPTIONS)
+def test_codecs_and_containers(assert_clean, kind):
+    assert_clean(every_format()[kind], slack=0.15, edits=3)
 
 
 @pytest.mark.parametrize("size", [b"\0\0\0\0", b"\xff\xff\xff\xff", b"\x00\xf0\xff\x7f"])
@@ -133,13 +107,13 @@ def test_silence_of_any_length_has_no_phonemes(recognizer, length):
 
 
 @needs("ffmpeg")
-@pytest.mark.parametrize("kind", ["mp3", "ogg", "m4a", "wma", "pipe.wav", "pipe.flac", "pipe.webm"])
-def test_corrupt_files_give_a_result_or_a_cause(recognizer, encoded, kind):
-    data, seeded, causes = encoded(kind), random.Random(0), []
-    for _ in range(25):
+@pytest.mark.parametrize("kind", [*UNCOMPRESSED, *FFMPEG_OPTIONS])
+def test_corrupt_files_give_a_result_or_a_cause(recognizer, kind):
+    data, seeded, causes = every_format()[kind], random.Random(0), []
+    for _ in range(12):
         try:
             recognizer.recognize(opened(corrupted(data, seeded)))
         except PhonecastError as error:
             causes.append(error.code)
     assert set(causes) <= {"unsupported_audio", "no_audio"}
-    assert len(causes) < 25
+    assert len(causes) < 12

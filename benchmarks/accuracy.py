@@ -1,0 +1,63 @@
+"""Phoneme error rates: by decoder, precision and pace on whole sets, and beside hama on a fixed part of each."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from app.machine import usable_cores
+from benchmarks.peers import hama_phonemes
+from benchmarks.speech import fixed_minutes, row, scorable_rows
+from models.choices import Decoder
+from models.corpora import Utterance
+from models.evaluation import mark, recognize_and_mark, report
+from models.folder import BUNDLED, FLOAT_GRAPH, INT8_GRAPH
+from models.recognizer import Recognizer
+from models.windows import FILE, LIVE, Pace
+
+
+def _rate(
+    recognizer: Recognizer, rows: Sequence[Utterance], decoder: Decoder = "prefix_search", pace: Pace = FILE
+) -> str:
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        marked = list(pool.map(partial(recognize_and_mark, recognizer, decoder=decoder, pace=pace), rows))
+    return f"{100 * report(marked).error_rate:.2f}"
+
+
+def main(data: list[Path], model: Path = BUNDLED, peer_minutes: float = 0) -> None:
+    """With --peer-minutes, compares with hama; without, our own variants."""
+    int8 = Recognizer(model, "cpu")
+    if peer_minutes:
+        row("Set", "Utterances", "phonecast", "hama")
+        for path in data:
+            speech = fixed_minutes(scorable_rows(path), peer_minutes)
+            theirs = report([mark(utterance, hama_phonemes(samples)) for utterance, samples in speech])
+            row(
+                path.name,
+                len(speech),
+                _rate(int8, [utterance for utterance, _ in speech]),
+                f"{100 * theirs.error_rate:.2f}",
+            )
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(model, folder, dirs_exist_ok=True)
+        shutil.copy(model / FLOAT_GRAPH, Path(folder, INT8_GRAPH))
+        float32 = Recognizer(Path(folder), "cpu")
+    row("Set", "Default", "Best path", "float32", "Streamed")
+    for path in data:
+        rows = scorable_rows(path)
+        row(
+            path.name,
+            _rate(int8, rows),
+            _rate(int8, rows, "best_path"),
+            _rate(float32, rows),
+            _rate(int8, rows, pace=LIVE),
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)
