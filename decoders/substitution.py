@@ -22,8 +22,8 @@ def substitutions(log_probs: Reals, labels: Indices, starts: Indices, ends: Indi
     first = np.where(has_previous, np.maximum(np.roll(starts, 1), lowest), lowest)
     end = np.where(has_next, np.minimum(np.roll(ends, -1), highest), highest)
 
-    frames = first + np.arange((end - first).max())[:, None]
-    probs = np.exp(np.maximum(log_probs, _FLOOR)).take(frames, axis=0, mode="clip")  # (window, labels, classes)
+    frames = first + np.arange((end - first).max())[:, None]  # (window, labels)
+    probs = np.exp(np.maximum(log_probs.take(frames, axis=0, mode="clip"), _FLOOR), dtype=np.float64)
     probs[frames >= end] = np.arange(probs.shape[2]) == blank
     after_label, after_blank = _spell(probs, previous, blank)
     before_label, before_blank = (part[::-1] for part in _spell(probs[::-1], following, blank))

@@ -15,7 +15,7 @@ from decoders.paths import collapse
 from decoders.substitution import substitutions
 from models import pronunciation
 from models.errors import InvalidText
-from models.pieces import pieces
+from models.pieces import MOST_CELLS, pieces
 
 _AT_ONCE = 1000  # phonemes scored or placed together, which bounds memory
 _LONGEST_WORD = 200  # phonemes: a longer string of them is aligned as runs of a few
@@ -45,16 +45,12 @@ def force(log_probs: np.ndarray, words: Sequence[Variants], check_in: Callable[[
     units = [unit for word in parts for unit in word]
     greedy = collapse(log_probs.argmax(axis=1), 0)
     said: list[Decoding] = []
-    total, owed, owed_from = 0.0, list[int](), 0
+    spelt: list[tuple[list[int], int]] = []
     for chosen, steps in pieces(units, greedy, len(log_probs)):
         check_in()
-        piece = _force_piece(log_probs[steps].astype(np.float64), units[chosen], steps.start)
+        piece = _force_piece(log_probs[steps].astype(np.float64), units[chosen], steps.start) if units[chosen] else []
         said += piece
-        # A piece whose phonemes do not fit it is summed together with the next.
-        owed += [label for unit in piece for label in unit.labels]
-        if len(owed) + int(np.count_nonzero(np.diff(owed) == 0)) <= steps.stop - owed_from:
-            total += decoders.log_likelihood(log_probs[owed_from : steps.stop], owed)
-            owed, owed_from = [], steps.stop
+        spelt.append(([label for unit in piece for label in unit.labels], steps.stop))
 
     labels, starts, ends = (
         np.concatenate([getattr(unit, part) for unit in said]) for part in ("labels", "starts", "ends")
@@ -63,11 +59,27 @@ def force(log_probs: np.ndarray, words: Sequence[Variants], check_in: Callable[[
     heard, margins = np.zeros(len(labels), np.intp), np.full(len(labels), -pronunciation.LIMIT)
     for around, own, steps in batches(starts, ends, len(log_probs)):
         spikes = starts[around] - steps.start, ends[around] - steps.start
-        alternatives = substitutions(log_probs[steps].astype(np.float64), labels[around], *spikes)[own]
+        alternatives = substitutions(log_probs[steps], labels[around], *spikes)[own]
         heard[around[own]] = alternatives.argmax(axis=1)
         margins[around[own]] = pronunciation.margins(alternatives, labels[around[own]])
     unexpected = _unexpected(greedy, starts, ends, heard, len(log_probs))
-    return Forced(np.diff(bounds), labels, starts, ends, heard, margins, unexpected, -math.inf if owed else total)
+    return Forced(
+        np.diff(bounds), labels, starts, ends, heard, margins, unexpected, _log_probability(log_probs, spelt, check_in)
+    )
+
+
+def _log_probability(log_probs: np.ndarray, spelt: list[tuple[list[int], int]], check_in: Callable[[], None]) -> float:
+    """Summed over the pieces, given as their labels and end steps. One that its labels do not fit joins the next."""
+    total, labels, first = 0.0, list[int](), 0
+    for own, end in spelt:
+        check_in()
+        labels += own
+        if len(labels) * (end - first) > 2 * MOST_CELLS:
+            return -math.inf
+        if len(labels) + np.count_nonzero(np.diff(labels) == 0) <= end - first:
+            total += decoders.log_likelihood(log_probs[first:end], labels)
+            labels, first = [], end
+    return -math.inf if labels else total
 
 
 def _parts(word: Variants) -> list[Variants]:

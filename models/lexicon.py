@@ -3,7 +3,7 @@
 import base64
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
@@ -30,17 +30,13 @@ class Word:
     guessed: bool = False
 
 
-def pronounce(text: str) -> list[tuple[str, Word]]:
+def pronounce(text: str) -> Iterator[tuple[str, Word]]:
     """Each word between spaces, as it is written and as it may be said. `read/R EH D/` carries its own phonemes."""
-    words = []
     for token in _TOKEN.finditer(text):
         if token["phonemes"]:
-            words.append(
-                (token["word"] + token["tail"] if token["word"] else token[0], Word((parse(token["phonemes"]),)))
-            )
+            yield token["word"] + token["tail"] if token["word"] else token[0], Word((parse(token["phonemes"]),))
         elif ways := [[_look_up(word) for word in reading] for reading in readings(token[0])]:
-            words.append((token[0], either(ways)))
-    return words
+            yield token[0], either(ways)
 
 
 def either(ways: Sequence[Sequence[Word]]) -> Word:

@@ -68,6 +68,12 @@ def test_a_skipped_or_added_sentence_does_not_derail_the_rest(align):
     assert np.mean([abs(word["end"] - other["end"]) < 0.03 for word, other in zip(words, true, strict=True)]) > 0.97
 
 
+def test_a_text_is_found_within_long_audio_that_it_does_not_cover(align):
+    quiet = np.zeros(16000 * 600, np.float32)
+    words = align(saved(np.concatenate([quiet, JOINED, quiet]), format="FLAC"), text=JOINED_TEXT).json()["words"]
+    assert 600 < words[0]["start"] < words[-1]["end"] < 600 + len(JOINED) / 16000
+
+
 def test_a_long_string_of_phonemes_aligns_like_its_text(align):
     audio = saved(np.tile(JOINED, 2))
     by_text = align(audio, text=f"{JOINED_TEXT} {JOINED_TEXT}").json()
@@ -91,6 +97,7 @@ def test_a_text_fits_until_it_has_more_phonemes_than_steps(align):
         ({"phonemes": "P QQ"}, "QQ"),
         ({"text": "你好"}, "你好"),
         ({"text": "a " * 300_000}, "500000"),
+        ({"text": "100010001000101 " * 9000}, "numbers"),
     ],
 )
 def test_bad_text_is_named(align, fields, cause):

@@ -37,7 +37,7 @@ def test_writing_is_read_as_people_say_it(written, said):
 
 
 def test_words_keep_their_spelling_and_may_carry_a_pronunciation():
-    words = pronounce("I — read/R EH1 D/, and/or he/she")
+    words = list(pronounce("I — read/R EH1 D/, and/or he/she"))
     assert [written for written, _ in words] == ["I", "read,", "and/or", "he/she"]
     assert words[1][1].pronunciations == (("R", "EH", "D"),)
 
@@ -53,13 +53,13 @@ def test_an_unknown_word_is_guessed():
 )
 def test_what_cannot_be_pronounced_is_named(text, named):
     with pytest.raises(InvalidText, match=named):
-        pronounce(text)
+        list(pronounce(text))
 
 
 @given(st.text(st.characters(max_codepoint=0x24F), max_size=30))
 def test_any_latin_text_gives_phonemes_or_a_cause(text):
     try:
-        words = pronounce(text)
+        words = list(pronounce(text))
     except InvalidText:
         return
     assert all(way and set(way) <= set(ARPABET) for _, word in words for way in word.pronunciations)

@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from models.audio.source import NOT_AUDIO, PIECE_VALUES, Nameless
-from models.errors import UnsupportedAudio
+from models.errors import NoAudio, UnsupportedAudio
 from models.features import Floats
 
 # Containers that hold their own sound. A playlist would make FFmpeg open the files and URLs that it names.
@@ -36,7 +36,8 @@ class FFmpeg:
         self._frames = self._decode()
         first = next(self._frames, None)
         if first is None:
-            raise UnsupportedAudio("The file holds no samples that can be read: record or save it again.")
+            empty = self._container.format.name == "wav" and not self.truncated
+            raise NoAudio("The file holds no samples: record it again.") if empty else UnsupportedAudio(NOT_AUDIO)
         self._first: av.AudioFrame = first
         self.rate, self.channels = first.sample_rate, first.layout.nb_channels
         self.seconds = self._stated_seconds()

@@ -1,6 +1,8 @@
 """An audio file or pipe, read block by block so that memory does not grow with its length."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
@@ -66,11 +68,14 @@ class AudioFile:
 
 def _open_source(file: BinaryIO) -> Source:
     """Judges by content alone."""
+    head = b"" if file.seekable() else file.peek(8)  # type: ignore[attr-defined]
+    if head[4:8] == b"ftyp":  # an MP4 may keep its index at the end
+        shutil.copyfileobj(file, file := tempfile.TemporaryFile())  # noqa: SIM115
     if file.seekable():
         file.seek(0)
         if source := open_sndfile(file):
             return source
-    elif b"RIFF".startswith(file.peek(4)[:4]):  # type: ignore[attr-defined]
+    elif b"RIFF".startswith(head[:4]):
         return PipedWav(file)
     from models.audio.ffmpeg import FFmpeg  # takes a tenth of a second, which WAV and FLAC need not pay
 
