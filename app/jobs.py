@@ -14,6 +14,7 @@ from models.choices import Format
 from models.errors import InvalidOption, InvalidText
 from models.expected import expect_keywords, expect_phonemes, expect_text
 from models.recognizer import Recognizer
+from models.spotter import Match
 from models.transcriber import Phoneme
 
 
@@ -43,7 +44,9 @@ class Recognize:
 
     def live_text(self, audio: AudioFile) -> Iterable[str]:
         """The `text` format, a few phonemes at a time as they become final."""
-        return map(self._text, filter(None, self._recognizer.finals(audio, self._decoder)))
+        for number, final in enumerate(filter(None, self._recognizer.finals(audio, self._decoder))):
+            yield " " * bool(number) + self._text(final)
+        yield "\n"
 
     def _text(self, phonemes: list[Phoneme]) -> str:
         return " ".join([self._spelling.names[phoneme.label] for phoneme in phonemes])
@@ -85,8 +88,13 @@ class FindKeywords:
             self._recognizer.matches(audio, self._keywords, self._threshold), key=lambda match: match.start
         )
         if self.format == "text":
-            lines = (
-                f"{m.start:.3f}\t{m.end:.3f}\t{m.confidence:.3f}\t{' '.join(m.keyword.split())}\n" for m in matches
-            )
-            return "".join(lines).encode()
+            return "".join(map(_match_line, matches)).encode()
         return to_json(KeywordsReply(matches=list(map(match_entry, matches)), **_about(audio, self._recognizer)))
+
+    def live_text(self, audio: AudioFile) -> Iterable[str]:
+        """The `text` format, a line for each match as it is found."""
+        return map(_match_line, self._recognizer.matches(audio, self._keywords, self._threshold))
+
+
+def _match_line(match: Match) -> str:
+    return f"{match.start:.3f}\t{match.end:.3f}\t{match.confidence:.3f}\t{' '.join(match.keyword.split())}\n"

@@ -16,6 +16,7 @@ from app.errors import Busy, Timeout
 from app.service import Service
 from models.errors import InvalidOption, NoAudio, TooLarge
 from models.expected import LONGEST_TEXT, MOST_KEYWORDS
+from models.textfiles import decoded
 
 _MB = 1_000_000
 _FORM_BYTES = 4 * LONGEST_TEXT  # of all text fields together, which are held in memory
@@ -39,6 +40,12 @@ class _Form(MultiPartParser):
             if self._field_bytes > _FORM_BYTES:
                 raise TooLarge(f"The form's text fields are over {_FORM_BYTES // _MB} MB: shorten them.")
         super().on_part_data(data, start, end)
+
+    def on_part_end(self) -> None:
+        part = self._current_part
+        if part.file is None and part.field_name in ("text", "phonemes"):  # often a file's bytes, as it was saved
+            part.data = bytearray(decoded(bytes(part.data)).encode())
+        super().on_part_end()
 
 
 @asynccontextmanager

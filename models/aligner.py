@@ -55,7 +55,7 @@ def align(
     forced = force(lattice.log_probs, [word.variants for word in words], check_in)
     starts, ends = _times(lattice, forced, seconds, model).tolist()
     scores = pronunciation.scores(forced.margins, forced.labels, len(model.labels) + 1, model.score_weights)
-    scores[forced.starts < 0] = 0
+    scores *= np.where(forced.starts < 0, 0, pronunciation.speech_near(lattice.log_probs, forced.starts))
     names = [None, *model.labels]
     labels, heard = (
         [model.labels[label - 1] for label in forced.labels.tolist()],

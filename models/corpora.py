@@ -1,6 +1,7 @@
 """Transcribed speech on disk: manifests, and LibriSpeech, Common Voice and TIMIT folders as published."""
 
 import csv
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ Split = Literal["train", "dev", "test"]
 
 _COLUMN_NAMES = {"path": "audio", "filename": "audio", "sentence": "text", "client_id": "speaker"}  # Common Voice's
 _PROBLEMS_SHOWN = 10
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _SCORE = re.compile(r"0?\.\d+|0|1(\.0*)?")
 
 
@@ -77,11 +79,11 @@ def refuse(problems: list[str]) -> None:
 def _utterance(row: _Row, transcribed: bool) -> Utterance:
     if row.problem:
         raise PhonecastError(row.problem)
-    if not row.audio.is_file():
+    if not os.path.isfile(row.audio):  # unlike Path's, it is false for a name that is too long
         raise PhonecastError(f"There is no audio file at {row.audio}.")
     words = [Word((without_stress(row.phonemes.split()),))] if row.phonemes else [w for _, w in pronounce(row.text)]
     if transcribed and not words:
-        raise InvalidText("The row has no words or phonemes: transcribe it, or remove it.")
+        raise InvalidText("The row has no words in a `text` column, and no `phonemes`: give one, or remove it.")
     return Utterance(row.audio, row.text, tuple(words), row.speaker, row.origin, _scores(row))
 
 
@@ -107,6 +109,8 @@ def _rows(path: Path, split: Split) -> Iterator[_Row]:
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(re.split(r"\r\n|\r|\n", read_text(path)), start=1):
+        if len(line) >= csv.field_size_limit():
+            raise PhonecastError(f"{path}, line {number}: The row has {len(line)} characters: split the recording.")
         if line.strip(" \t,;"):
             yield f"{path}, line {number}", line
 
@@ -116,7 +120,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
     if delimiter != "\t":
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
     cells = (cell.strip() for cell in line.split("\t"))
-    return [cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in cells]
+    return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
 
 
 def _table(path: Path) -> Iterator[_Row]:

@@ -7,17 +7,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
-from itertools import islice, product
+from itertools import chain, islice, pairwise, product
 from pathlib import Path
 
 import pycrfsuite
 
-from models.phonemes import from_ipa, parse
+from models.numbers import CURRENCIES
+from models.phonemes import ARPABET, from_ipa, parse
 from models.spoken import readings
 
 Pronunciation = tuple[str, ...]
 
-_TOKEN = re.compile(r"(?P<word>[^\s/]*)/(?P<phonemes>[^/\s](?:[^/]{0,1000}[^/\s])?)/(?P<tail>[^\w\s]*)(?!\S)|\S+")
+# Slashes hold a pronunciation only if what is between them looks like phonemes: "1/2 cup w/ milk" is plain writing.
+_SYMBOL = rf"(?>(?:[A-Z]{{1,3}}[0-2]?|(?i:{'|'.join(ARPABET)})[0-2]?|[a-z]|[a-z]?[^\x00-\x7f\s][^\s/]{{0,3}})(?=[ /]))"
+_TOKEN = re.compile(rf"(?P<word>[^\s/]*)/(?P<phonemes>{_SYMBOL}(?: +{_SYMBOL})*+)/(?![^\W_])(?P<tail>\S*)|\S+")
+_SCALE = re.compile(r"(thousand|[mb]illion|trillion)\W*", re.IGNORECASE)
+_CAPITALS = re.compile(r"\W*([A-Z][A-Z&]{1,4})\W*")  # perhaps initials
 _MOST_VARIANTS = 12  # of a run of words
 _LONGEST_INITIALS = 4  # letters of an unknown word that may have been spelt out
 _GUESSER_REACH = 3  # letters that the guesser was trained to see on each side
@@ -32,11 +37,27 @@ class Word:
 
 def pronounce(text: str) -> Iterator[tuple[str, Word]]:
     """Each word between spaces, as it is written and as it may be said. `read/R EH D/` carries its own phonemes."""
-    for token in _TOKEN.finditer(text):
+    unit, has_lower_case = "", text != text.upper()
+    for token, following in pairwise(chain(_TOKEN.finditer(text), [None])):
+        assert token
         if token["phonemes"]:
-            yield token["word"] + token["tail"] if token["word"] else token[0], Word((parse(token["phonemes"]),))
-        elif ways := [[_look_up(word) for word in reading] for reading in readings(token[0])]:
+            yield token["word"] + token["tail"] if token["word"] else token[0], _given(token["phonemes"], token["tail"])
+            continue
+        said, unit = f"{token[0]} {unit}".rstrip(), ""
+        if said[0] in CURRENCIES and following and _SCALE.fullmatch(following[0]):  # "$5 million" ends in "dollars"
+            said, unit = said[1:], CURRENCIES[said[0]][0] + "s"
+        if ways := [[_look_up(word) for word in reading] for reading in readings(said)]:
+            if has_lower_case and (capitals := _CAPITALS.fullmatch(said)):
+                ways.append([_letter(letter) for letter in capitals[1].lower()])
             yield token[0], either(ways)
+
+
+def _given(phonemes: str, tail: str) -> Word:
+    said = parse(phonemes)
+    rest = readings(tail)[:1]
+    if rest == [("s",)]:
+        return Word((said + _possessive(said[-1]),))
+    return either([[Word((said,)), *(_look_up(word) for reading in rest for word in reading)]])
 
 
 def either(ways: Sequence[Sequence[Word]]) -> Word:
@@ -52,6 +73,8 @@ def _look_up(word: str) -> Word:
         return _listed(word)
     if word.endswith("'s"):
         return Word(tuple(stem + _possessive(stem[-1]) for stem in _look_up(word[:-2]).pronunciations), guessed=True)
+    if word.endswith("in") and word + "g" in _dictionary():  # paintin'
+        return Word(tuple((*full[:-1], "N") for full in _listed(word + "g").pronunciations), guessed=True)
     guess = _guess(word) if set(word) & set("aeiouy") else ()
     spelt = _spell(word) if not guess or len(word) <= _LONGEST_INITIALS else ()
     return Word(tuple(filter(None, (guess, spelt))), guessed=True)
@@ -69,7 +92,12 @@ def _possessive(last: str) -> Pronunciation:
 
 
 def _spell(word: str) -> Pronunciation:
-    return tuple(phoneme for letter in word if letter != "'" for phoneme in _look_up(letter).pronunciations[-1])
+    return tuple(phoneme for letter in word if letter != "'" for phoneme in _letter(letter).pronunciations[0])
+
+
+def _letter(letter: str) -> Word:
+    """Its name, which the dictionary lists after any word that it spells."""
+    return _listed("and") if letter == "&" else Word(_listed(letter).pronunciations[-1:])
 
 
 def _package_file(package: str, path: str) -> Path:

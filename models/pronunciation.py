@@ -6,6 +6,7 @@ from decoders.checks import Indices, Reals
 
 LIMIT = 25.0  # nats: margins beyond this say no more
 _BENDS = np.array([-16, -10, -6, -3, 0, 3, 6, 10])  # the score's log odds are linear in the margin between these
+_NEAR_STEPS = 5
 _NEARBY = 15  # phonemes on each side that show how this speaker is doing
 
 
@@ -35,3 +36,10 @@ def evidence(margin: Reals, labels: Indices, classes: int) -> Reals:
 def scores(margin: Reals, labels: Indices, classes: int, weights: tuple[float, ...]) -> Reals:
     log_odds = evidence(margin, labels, classes) @ weights if weights else margin
     return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def speech_near(log_probs: np.ndarray, steps: Indices) -> Reals:
+    """From 0 to 1: whether anything at all was said around these steps. Silence opposes a phoneme only mildly."""
+    spoken = np.concatenate([[0], (1 - np.exp(log_probs[:, 0])).cumsum(dtype=np.float64)])
+    around = spoken.take(steps + _NEAR_STEPS + 1, mode="clip") - spoken.take(steps - _NEAR_STEPS, mode="clip")
+    return np.asarray(np.clip(2 * around, 0, 1))

@@ -2,26 +2,56 @@
 
 import re
 import unicodedata
-from functools import cache, partial
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from itertools import islice
 
 from anyascii import anyascii
 
 from models.errors import InvalidText
+from models.numbers import CURRENCIES, with_numbers_said
 
-if TYPE_CHECKING:
-    import inflect
-
-_SYMBOLS = {"&": "and", "%": "percent", "+": "plus", "=": "equals", "@": "at", "°": "degrees"}
-_CURRENCIES = {"$": ("dollar", "cent"), "£": ("pound", "penny"), "€": ("euro", "cent")}
-_NUMBER = re.compile(
-    r"(?P<minus>^-)?(?P<currency>[$£€])?(?P<whole>[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.(?P<fraction>[0-9]+))?"
-    r"(?P<suffix>(?:st|nd|rd|th|'?s)\b)?"
-)
+_SYMBOLS = {"&": "and", "%": "percent", "+": "plus", "=": "equals", "@": "at", "°": "degrees", "¢": "cents"}
+_MONTHS = "january february march april may june july august september october november december"
+_SHORT_FORMS = {month[:3]: month for month in _MONTHS.split()} | {
+    "sept": "september", "vs": "versus", "km": "kilometers", "cm": "centimeters", "mm": "millimeters",
+    "kg": "kilograms", "mg": "milligrams", "ml": "milliliters", "ft": "feet", "oz": "ounces", "lbs": "pounds",
+}  # fmt: skip
+_PARTS = "half third quarter fifth sixth seventh eighth ninth tenth"
+_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
 _WORD = re.compile(r"[a-z]+(?:'[a-z]+)*")
-_LONGEST_NUMBER = 15  # digits; a longer one is read digit by digit
 _LONGEST_WORD = 200  # characters
-_STYLES = 5  # of reading a number, at most
+_MOST_READINGS = 12
+
+
+def _fraction(found: re.Match[str]) -> list[str]:
+    count, parts = found.groups()
+    name = _PARTS.split()[int(parts) - 2]
+    return [f"one {name}", f"a {name}", f"and a {name}", name] if count == "1" else [f"{count} {name}s"]
+
+
+def _date(year: str, month: str, day: str) -> list[str]:
+    if not (1 <= int(month) <= 12 and 1 <= int(day) <= 31):
+        return []
+    name = _MONTHS.split()[int(month) - 1]
+    return [f"{name} {int(day)}th {year}", f"the {int(day)}th of {name} {year}"]
+
+
+# Each rule gives the ways to read what it matches; `found[0]` keeps it as it is written.
+_RULES: dict[str, Callable[[re.Match[str]], list[str]]] = {
+    r"(?<![\w.])-(?=[$£€]?\.?\d)": lambda _: ["minus "],
+    r"(?<![\w.])\.(?=\d)": lambda _: ["0.", " point "],
+    r"(\d[\d,.]*)([$£€])": lambda found: [found[2] + found[1]],
+    r"([$£€])([\d,.]+)(k|m|bn?)\b": lambda found: [f"{found[2]} {_SCALES[found[3]]} {CURRENCIES[found[1]][0]}s"],
+    r"\b(\d{4})-(\d\d)-(\d\d)\b": lambda found: [*_date(*found.groups()), found[0]],
+    r"\b(\d\d?)/(\d\d?)/(\d{4})\b": lambda f: [*_date(f[3], f[1], f[2]), *_date(f[3], f[2], f[1]), f[0]],
+    r"(?<![\w/])([1-9])/([2-9]|10)(?![\w/])": lambda found: [*_fraction(found), found[0]],
+    r"(?<=\d):00\b": lambda found: [found[0], " ", " hundred "],
+    r"(?<=\d)-(?=\d)": lambda _: [" ", " to "],
+    r"#(?=\d)": lambda _: [" number ", " "],
+    r"(?<=[a-z]{2})\.(?=[a-z]{2})|(?<=[a-z])\.(?=com|org|net)": lambda _: [" ", " dot "],
+    rf"(?<![a-z'])({'|'.join(_SHORT_FORMS)})(?![a-z'])": lambda f: [f" {f[0]} ", f" {_SHORT_FORMS[f[0]]} "],
+}
+_REWRITES = [(re.compile(pattern), ways) for pattern, ways in _RULES.items()]
 
 
 def readings(written: str) -> list[tuple[str, ...]]:
@@ -34,79 +64,27 @@ def readings(written: str) -> list[tuple[str, ...]]:
     for character in "" if written.isascii() else unicodedata.normalize("NFKD", written):
         if character.isalnum() and not unicodedata.name(character, "").startswith(("LATIN", "DIGIT", "MODIFIER")):
             raise InvalidText(f"Cannot pronounce {written!r}: write it in Latin letters, or give its phonemes.")
-    text = written.lower() if written.isascii() else "".join(map(_plain, written.lower()))
+    texts = [written.lower() if written.isascii() else "".join(map(_plain, written.lower()))]
+    if texts[0].isalpha() and texts[0] not in _SHORT_FORMS:
+        return [(texts[0],)]
     for symbol, word in _SYMBOLS.items():
-        text = text.replace(symbol, f" {word} ")
-    styles = range(_STYLES if _NUMBER.search(text) else 1)
-    said = (_NUMBER.sub(partial(_say_number, style=style), text) for style in styles)
-    return [words for words in dict.fromkeys(tuple(_WORD.findall(reading)) for reading in said) if words]
+        texts[0] = texts[0].replace(symbol, f" {word} ")
+    for pattern, ways in _REWRITES:
+        texts = [other for text in texts for other in _rewritten(text, pattern, ways)][:_MOST_READINGS]
+    said = dict.fromkeys(tuple(_WORD.findall(reading)) for text in texts for reading in with_numbers_said(text))
+    return list(islice(filter(None, said), _MOST_READINGS))
+
+
+def _rewritten(text: str, pattern: re.Pattern[str], ways: Callable[[re.Match[str]], list[str]]) -> list[str]:
+    found = pattern.search(text)
+    return [text[: found.start()] + way + text[found.end() :] for way in ways(found)] if found else [text]
 
 
 def _plain(character: str) -> str:
-    if character in _SYMBOLS or character in _CURRENCIES:
+    if character in _SYMBOLS or character in CURRENCIES:
         return character
-    if character in "´`":
-        return "'"
-    return " " if unicodedata.category(character)[0] == "S" else anyascii(character).lower()  # not an emoji's name
-
-
-@cache
-def _english() -> "inflect.engine":
-    import inflect  # takes a second, and most texts hold no digit
-
-    return inflect.engine()
-
-
-def _say(number: int | str, group: int = 0, zero: str = "zero", andword: str = "") -> str:
-    return str(_english().number_to_words(str(number), group=group, andword=andword, zero=zero))
-
-
-def _count(number: int, unit: str) -> str:
-    return f"{_say(number)} {unit if number == 1 else 'pence' if unit == 'penny' else unit + 's'}"
-
-
-def _say_number(number: re.Match[str], style: int) -> str:
-    minus, currency, written, fraction, suffix = number.group("minus", "currency", "whole", "fraction", "suffix")
-    digits = written.replace(",", "")
-    if len(digits) > _LONGEST_NUMBER:
-        said = _say(digits + (fraction or ""), group=1)
-    elif currency:
-        said = _say_money(int(digits), fraction or "00", *_CURRENCIES[currency], style)
-    elif fraction:
-        said = f"{_say(digits)} point {_say(fraction, group=1, zero='oh' if style else 'zero')}"
-    elif suffix in ("st", "nd", "rd", "th"):
-        said = str(_english().ordinal(_say(digits, andword="and" if style else "")))
-    else:
-        ways = _say_whole(written)
-        said = ways[style % len(ways)] + ("'s" if suffix else "")
-    return f" {'minus' if minus else ''} {said} "
-
-
-def _say_money(whole: int, fraction: str, unit: str, hundredth: str, style: int) -> str:
-    if len(fraction) != 2:
-        return f"{_say(whole)} point {_say(fraction, group=1)} {unit}s"
-    if not (cents := int(fraction)):
-        return _count(whole, unit) if not style else _count(whole, unit).replace("hundred ", "hundred and ")
-    if not whole:
-        return _count(cents, hundredth)
-    ways = (
-        f"{_count(whole, unit)} {_count(cents, hundredth)}",
-        f"{_count(whole, unit)} and {_count(cents, hundredth)}",
-        f"{_count(whole, unit)} {_say(cents)}",
-        f"{_say(whole)} {_say(cents)}",
-    )
-    return ways[style % len(ways)]
-
-
-def _say_whole(written: str) -> list[str]:
-    digits = written.replace(",", "")
-    whole = int(digits)
-    one_by_one = [_say(digits, group=1, zero=zero) for zero in ("oh", "zero")]
-    if digits.startswith("0"):
-        return ["o'clock", *one_by_one] if digits == "00" else one_by_one if len(digits) > 1 else one_by_one[::-1]
-    counted = [_say(whole), _say(whole, andword="and")]
-    if len(written) == 4 and whole % 1000:
-        in_pairs = _say(digits, group=2, zero="oh") if whole % 100 else f"{_say(whole // 100)} hundred"
-        year = 1100 <= whole < 2000 or 2010 <= whole < 2100
-        counted.insert(0 if year else 2, in_pairs)
-    return counted + one_by_one if len(digits) > 2 and digits == written else counted
+    if character in "´`−":
+        return "-" if character == "−" else "'"
+    if unicodedata.category(character) == "No":  # ½ and ² are numbers of their own
+        return f" {anyascii(character)} "
+    return " " if unicodedata.category(character)[0] == "S" or character == "—" else anyascii(character).lower()

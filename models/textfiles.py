@@ -3,25 +3,28 @@
 import re
 from pathlib import Path
 
-import charset_normalizer
+from models.errors import InvalidText
 
-from models.errors import InvalidText, PhonecastError
+
+def decoded(data: bytes) -> str:
+    """Text as editors and spreadsheets save it."""
+    from bs4 import UnicodeDammit  # slow to import, and recognition needs no text
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_text(path: Path) -> str:
-    """Text as editors and spreadsheets save it."""
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise PhonecastError(f"{path} is not text: save it as UTF-8.")
-    return str(text)
+    return decoded(path.read_bytes())
 
 
 def read_transcript(audio: Path) -> str:
     """What the `.txt` or `.lab` file beside a recording says."""
     for suffix in (".txt", ".lab", ".TXT", ".LAB"):
         if (path := audio.with_suffix(suffix)).is_file():
-            timit = any(audio.with_suffix(labels).is_file() for labels in (".phn", ".PHN"))
-            return (
-                re.sub(r"^\s*\d+\s+\d+", "", read_text(path)) if timit else read_text(path)
-            )  # TIMIT's give sample numbers first
-    raise InvalidText(f"It has no transcript: write {audio.with_suffix('.txt').name} or a .lab file beside it.")
+            text = read_text(path)
+            if any(audio.with_suffix(labels).is_file() for labels in (".phn", ".PHN")):
+                text = re.sub(r"^\s*\d+\s+\d+", "", text)  # TIMIT's start with sample numbers
+            if not text.strip():
+                raise InvalidText(f"Its transcript {path.name} is empty: write what was said.")
+            return text
+    raise InvalidText("It has no transcript: give --text, or write a .txt or .lab file of the same name beside it.")

@@ -45,6 +45,12 @@ def test_a_wrong_phoneme_scores_low_and_names_what_was_heard(align):
     assert wrong["score"] < 0.5 < min(phoneme["score"] for phoneme in rest)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_transcript_as_windows_saves_it(server, encoding):
+    reply = server.client.post("/v1/align", files={"file": WAV, "text": (None, "Please don’t".encode(encoding))})
+    assert [word["word"] for word in reply.json()["words"]] == ["Please", "don’t"]
+
+
 def test_missing_and_extra_sounds(align):
     words = align(text="Please bring the yellow umbrella to the sation/S EY SH AH N K/").json()["words"]
     assert words[-1]["inserted"] == ["T"]
@@ -85,7 +91,7 @@ def test_a_long_string_of_phonemes_aligns_like_its_text(align):
 
 def test_a_text_fits_until_it_has_more_phonemes_than_steps(align):
     silence = saved(np.zeros(4800))
-    assert align(silence, phonemes="S " * 10).json()["score"] < 0.3
+    assert align(silence, phonemes="S " * 10).json()["score"] < 0.05
     assert "11 phonemes" in align(silence, phonemes="S " * 11).json()["detail"]
 
 

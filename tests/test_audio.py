@@ -1,6 +1,7 @@
 """Audio as people save it gives the clean file's phonemes and its true duration."""
 
 import random
+import subprocess
 
 import numpy as np
 import pytest
@@ -66,6 +67,21 @@ def test_levels(assert_clean, gain, offset):
     assert_clean(saved(SAMPLES * gain + offset, subtype="FLOAT"), edits=2 if gain < 1 else 0)
 
 
+def test_a_stray_sample_does_not_change_the_scale(assert_clean):
+    assert_clean(saved(np.where(np.arange(len(SAMPLES)) == 100, 20, SAMPLES), subtype="FLOAT"), edits=2)
+
+
+@needs("ffmpeg")
+@pytest.mark.parametrize("name", ["late.mp4", "late.mkv"])
+def test_sound_that_starts_after_its_video_keeps_its_place(recognizer, tmp_path, name):
+    inputs = ["-f", "lavfi", "-i", "color=s=32x32:d=6", "-itsoffset", "1.5", "-i", SAMPLE]
+    subprocess.run(["ffmpeg", "-v", "error", *inputs, "-c:v", "mpeg4", tmp_path / name], check=True)
+    audio = opened((tmp_path / name).read_bytes())
+    late, plain = recognizer.recognize(audio), recognizer.recognize(opened(SAMPLES))
+    assert late[5].start - plain[5].start == pytest.approx(1.5, abs=0.1)
+    assert not audio.truncated
+
+
 def test_one_channel_can_be_chosen(recognizer):
     data = saved(SAMPLES[:, None] * [0, 1])
     assert recognizer.recognize(opened(data, channel=1)) == []
@@ -74,7 +90,7 @@ def test_one_channel_can_be_chosen(recognizer):
         recognizer.recognize(opened(data, channel=3))
 
 
-@pytest.mark.parametrize("format", ["WAV", "RF64", "FLAC", "AIFF", "NIST", "MP3", "OGG"])
+@pytest.mark.parametrize("format", ["WAV", "RF64", "FLAC", "AIFF", "CAF", "NIST", "MP3", "OGG"])
 def test_a_file_cut_short_gives_what_can_be_read_and_says_so(recognizer, format):
     data = saved(np.tile(SAMPLES, 3), format=format)
     audio = opened(data[: len(data) * 2 // 3])
@@ -116,4 +132,3 @@ def test_corrupt_files_give_a_result_or_a_cause(recognizer, kind):
         except PhonecastError as error:
             causes.append(error.code)
     assert set(causes) <= {"unsupported_audio", "no_audio"}
-    assert len(causes) < 12

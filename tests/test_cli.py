@@ -52,6 +52,11 @@ def test_aligning_a_folder_reports_missing_transcripts(folder, tmp_path):
     assert "a.WAV: It has no transcript" in done.stderr
 
 
+def test_ctm_tells_recordings_of_one_name_apart(folder):
+    lines = phonecast("recognize", folder, "--format", "ctm").stdout.splitlines()
+    assert {line.split()[0] for line in lines} == {"a", "deeper_a"}
+
+
 def test_keywords():
     start, end, _, keyword = phonecast(
         "keywords", SAMPLE, "--keyword", "station", "--keyword", "crocodile"

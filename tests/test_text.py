@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 from models.errors import InvalidText
 from models.lexicon import Word, pronounce
 from models.phonemes import ARPABET, IPA, VISEMES, parse
-from models.scoring import closest_pronunciation
+from models.scoring import closest_pronunciation, first_pronunciation
 from models.spoken import readings
 
 
@@ -34,6 +34,25 @@ from models.spoken import readings
 )
 def test_writing_is_read_as_people_say_it(written, said):
     assert " ".join(readings(written)[0]) == said
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("1½ cups", "one and a half cups"),
+        ("3/4 cup w/ milk", "three quarters cup w milk"),
+        ("$.99 or 5€ (−5)", "ninety nine cents or five euros minus five"),
+        ("$5 million, $1.5M", "five million dollars one point five million dollars"),
+        ("12/25/2020 at 3:00", "december twenty fifth twenty twenty at three"),
+        ("10-20km vs. #1", "ten to twenty kilometers versus number one"),
+        ("example.com/docs/ now", "example dot com docs now"),
+        ("the WHO is paintin'", "the w h o is /P EY N T IH N/"),
+        ("Nguyen/W IH N/'s", "wins"),
+    ],
+)
+def test_the_usual_reading_is_among_the_variants(written, said):
+    spoken = first_pronunciation([word for _, word in pronounce(said)])
+    assert closest_pronunciation([word for _, word in pronounce(written)], spoken) == spoken
 
 
 def test_words_keep_their_spelling_and_may_carry_a_pronunciation():

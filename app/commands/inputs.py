@@ -1,5 +1,6 @@
 """The recordings that a command line names."""
 
+import glob
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,11 +29,10 @@ def _expand(path: Path) -> Iterator[Recording]:
         yield Recording(path, Path("stdin" if path == STDIN else path.name))
         return
     suffixes = {f".{suffix}" for suffix in _AUDIO_SUFFIXES.split()}
+    found = (Path(name) for name in sorted(glob.glob("**/*", root_dir=path, recursive=True)))  # skips hidden names
     files = [
-        f
-        for f in sorted(path.rglob("*"))
-        if f.suffix.lower() in suffixes and f.is_file() and not f.name.startswith(".")
+        Recording(path / name, name) for name in found if name.suffix.lower() in suffixes and (path / name).is_file()
     ]
     if not files:
         raise NoAudio(f"There are no audio files in {path}.")
-    yield from (Recording(file, file.relative_to(path)) for file in files)
+    yield from files

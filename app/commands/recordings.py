@@ -25,17 +25,7 @@ def recognize(
     recognizer: Recognizer, paths: Sequence[Path], options: PhonemeOptions, folder: Path | None, threads: int | None
 ) -> int:
     job = Recognize(recognizer, options)
-    if list(paths) != [STDIN] or folder or options.format != "text":
-        return _Batch(paths, options.format, options.channel, folder).run(lambda _: job, threads)
-    audio, space = AudioFile(sys.stdin.buffer, options.channel), ""
-    try:
-        for phonemes in job.live_text(audio):
-            _print((space + phonemes).encode())
-            space = " "
-    finally:
-        _print(b"\n")
-    _warn_if_cut(audio, STDIN)
-    return 0
+    return _live_or_batch(job, paths, options.channel, folder, threads)
 
 
 def align(
@@ -54,7 +44,19 @@ def keywords(
     recognizer: Recognizer, paths: Sequence[Path], options: KeywordOptions, folder: Path | None, threads: int | None
 ) -> int:
     job = FindKeywords(recognizer, options)
-    return _Batch(paths, options.format, options.channel, folder).run(lambda _: job, threads)
+    return _live_or_batch(job, paths, options.channel, folder, threads)
+
+
+def _live_or_batch(
+    job: Recognize | FindKeywords, paths: Sequence[Path], channel: int | None, folder: Path | None, threads: int | None
+) -> int:
+    if list(paths) != [STDIN] or folder or job.format != "text":
+        return _Batch(paths, job.format, channel, folder).run(lambda _: job, threads)
+    audio = AudioFile(sys.stdin.buffer, channel)
+    for text in job.live_text(audio):
+        _print(text.encode())
+    _warn_if_cut(audio, STDIN)
+    return 0
 
 
 class _Batch:
@@ -66,18 +68,18 @@ class _Batch:
         self._interrupted = False
         if not folder and len(self._recordings) > 1 and format not in ("text", "json", "ctm"):
             raise InvalidOption(f"The format {format} holds one recording: add --output-dir.")
-        for output, count in Counter(str(self._output(r)).casefold() for r in self._recordings).items():
-            if folder and count > 1:
-                raise InvalidOption(
-                    f"{count} recordings would be written to {output}: name the folder that holds them all."
-                )
+        for name, count in Counter(self._name(recording).casefold() for recording in self._recordings).items():
+            if count > 1 and (folder or format == "ctm"):
+                raise InvalidOption(f"{count} recordings are called {name}: name the folder that holds them all.")
 
     def run(self, job_for: Callable[[Recording], Job], threads: int | None) -> int:
         """The exit status."""
         failed = False
         with self._progress() as done, ThreadPoolExecutor(threads or usable_cores()) as pool:
+            # Ctrl-C reaches only the main thread, and another could wait on a pipe for ever.
+            each = map if any(recording.path == STDIN for recording in self._recordings) else pool.map
             try:
-                for result in pool.map(lambda recording: self._attempt(recording, job_for), self._recordings):
+                for result in each(lambda recording: self._attempt(recording, job_for), self._recordings):
                     failed |= result is None
                     done(result or b"")
             finally:
@@ -95,7 +97,7 @@ class _Batch:
             with ExitStack() as stack:
                 file = sys.stdin.buffer if recording.path == STDIN else stack.enter_context(recording.path.open("rb"))
                 audio = AudioFile(file, self._channel, watch)
-                result = job.run(audio, recording.relative.stem)
+                result = job.run(audio, self._name(recording))
             _warn_if_cut(audio, recording.path)
             return self._deliver(recording, result)
         except (PhonecastError, OSError) as problem:
@@ -110,7 +112,7 @@ class _Batch:
     def _deliver(self, recording: Recording, result: bytes) -> bytes:
         """Writes a result to its file, or returns it as it should be printed."""
         if self._folder:
-            output = self._folder / self._output(recording)
+            output = self._folder / (self._name(recording) + SUFFIXES[self._format])
             output.parent.mkdir(parents=True, exist_ok=True)
             output.write_bytes(result)
             return b""
@@ -120,10 +122,10 @@ class _Batch:
             result = b'{"path":' + json.dumps(str(recording.path)).encode() + b"," + result[1:]
         return result + b"\n" if self._format == "json" else result
 
-    def _output(self, recording: Recording) -> Path:
-        """`a.wav` and `a.mp3` in one folder keep their own suffixes."""
-        stem = recording.relative.with_suffix("")
-        return Path(f"{stem if self._stems[str(stem).casefold()] == 1 else recording.relative}{SUFFIXES[self._format]}")
+    def _name(self, recording: Recording) -> str:
+        """`a.wav` and `a.mp3` in one folder keep their suffixes."""
+        stem = str(recording.relative.with_suffix(""))
+        return stem if self._stems[stem.casefold()] == 1 else str(recording.relative)
 
     @contextmanager
     def _progress(self) -> Iterator[Callable[[bytes], None]]:

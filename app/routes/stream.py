@@ -138,6 +138,6 @@ def _parse_control(text: str) -> str:
         return _Control.model_validate_json(text[:_LONGEST_CONTROL]).type
     except ValidationError:
         raise InvalidOption(
-            f"{text[:40]!r} is not a control message: send JSON whose `type` is flush, keepalive or finish, "
+            f"{text[:40]!r} is not a control message: send only a JSON `type` of flush, keepalive or finish, "
             "and audio as binary."
         ) from None

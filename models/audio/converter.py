@@ -12,6 +12,7 @@ NOT_FINITE = "The audio holds NaN or infinite samples: check how it was made and
 
 _INTEGER_SCALES = (2.0**15, 2.0**23, 2.0**31)
 _HEADROOM = 16  # float audio may pass full scale, but not by this much
+_LOUD_SHARE = 0.005  # of samples past the headroom
 _SILENT_CHANNEL = 0.01  # of the loudest channel's power
 _OPPOSED = -0.5  # correlation with the loudest channel
 
@@ -43,9 +44,10 @@ class Converter:
         peak = float(np.abs(frames).max(initial=0))
         if not np.isfinite(peak):
             raise UnsupportedAudio(NOT_FINITE)
-        if peak > _HEADROOM * self._scale:
+        # A stray sample or a click is no sign of the scale.
+        if peak > _HEADROOM * self._scale and (np.abs(frames) > _HEADROOM * self._scale).mean() > _LOUD_SHARE:
             self._scale = next((scale for scale in _INTEGER_SCALES if peak <= _HEADROOM * scale), peak)
-        return frames if self._scale == 1 else frames / np.float32(self._scale)
+        return frames if self._scale == 1 and peak <= _HEADROOM else (frames / self._scale).clip(-_HEADROOM, _HEADROOM)
 
     def _mix(self, frames: Floats) -> Floats:
         """The mean, but silent channels do not dilute it and channels in opposite phase do not cancel."""

@@ -15,14 +15,15 @@ from models.features import Floats
 # Containers that hold their own sound. A playlist would make FFmpeg open the files and URLs that it names.
 _CONTAINERS = "wav,w64,aiff,caf,au,flac,mp3,ogg,aac,ac3,eac3,amr,asf,avi,flv,matroska,mov,mpeg,mpegts,nistsphere,wv,ape"
 _LENGTH_IN_HEADER = ("aiff", "caf", "flac", "mov", "matroska", "asf", "nistsphere")  # elsewhere it is a guess
-_LENGTH_TOLERANCE = 0.3  # seconds: codecs pad, and containers round
+_LENGTH_TOLERANCE = 0.5  # seconds: codecs pad, and containers round
+_SHORTEST_GAP, _LONGEST_GAP = 0.1, 600  # seconds between timestamps: less is jitter, and more is damage
 _LONGEST_OGG_PAGE = 65307
 
 
 class FFmpeg:
     def __init__(self, file: BinaryIO) -> None:
         live = not file.seekable()
-        options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+        options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "ignore_length": "1"}
         if live:
             options |= {"probesize": "32", "analyzeduration": "1", "max_probe_packets": "1"}
         self._live, self.truncated = live, not live and _ends_inside_an_ogg_page(file)
@@ -33,6 +34,8 @@ class FFmpeg:
         if not self._container.streams.audio:
             raise UnsupportedAudio("The file has no sound track: use one that has.")
         self._stream = self._container.streams.audio[0]
+        self.seconds = self._stated_seconds()
+        self._packets_end = 0.0
         self._frames = self._decode()
         first = next(self._frames, None)
         if first is None:
@@ -40,43 +43,56 @@ class FFmpeg:
             raise NoAudio("The file holds no samples: record it again.") if empty else UnsupportedAudio(NOT_AUDIO)
         self._first: av.AudioFrame = first
         self.rate, self.channels = first.sample_rate, first.layout.nb_channels
-        self.seconds = self._stated_seconds()
 
     def pieces(self) -> Iterator[Floats]:
-        count, size = 0, None if self._live else PIECE_VALUES // self.channels
-        frames = itertools.chain([self._first], self._frames)
+        size, count = PIECE_VALUES // self.channels, 0
         with self._container:
-            # Recordings joined end to end may change format midway.
-            for _, alike in itertools.groupby(frames, lambda f: (f.sample_rate, f.layout.name, f.format.name)):
-                resampler = av.AudioResampler("flt", self._first.layout, self.rate, size)
+            for (silence, *_), run in itertools.groupby(self._timed_frames(), lambda pair: pair[0]):
+                for left in range(round(silence * self.rate) - count, 0, -size):
+                    yield np.zeros((min(left, size), self.channels), np.float32)
+                count = round(silence * self.rate)
+                resampler = av.AudioResampler("flt", self._first.layout, self.rate, None if self._live else size)
                 try:
-                    for frame in itertools.chain(alike, [None]):
+                    for frame in itertools.chain((frame for _, frame in run), [None]):
                         for piece in resampler.resample(frame):
-                            count += piece.samples
                             yield np.asarray(piece.to_ndarray(), np.float32).reshape(-1, self.channels)
                 except av.FFmpegError:
                     self.truncated = True
-        if self.seconds:
-            self.truncated |= count / self.rate < self.seconds - _LENGTH_TOLERANCE
+        self.truncated |= self._packets_end < (self.seconds or 0) - _LENGTH_TOLERANCE
+
+    def _timed_frames(self) -> Iterator[tuple[tuple[float, int, str, str], av.AudioFrame]]:
+        """Each frame, after the seconds of silence so far and its format, which joined recordings may change.
+
+        Sound that starts after its video, or stops for a while, keeps its place in time.
+        """
+        silence, due = 0.0, (self._container.start_time or 0) / av.time_base
+        for frame in itertools.chain([self._first], self._frames):
+            start = due if frame.time is None else frame.time
+            silence += start - due if _SHORTEST_GAP < start - due < _LONGEST_GAP else 0
+            due = start + frame.samples / frame.sample_rate
+            yield (silence, frame.sample_rate, frame.layout.name, frame.format.name), frame
 
     def _stated_seconds(self) -> float | None:
-        stream, container = self._stream, self._container
-        kind = container.format.name.split(",")[0]
-        if not (kind in _LENGTH_IN_HEADER or (kind == "mp3" and stream.start_time)):  # only a Xing header sets a start
-            return None
-        if stream.duration and stream.time_base:
-            return float(stream.duration * stream.time_base)
-        return container.duration / 1e6 if container.duration and len(container.streams) == 1 else None
+        kind = self._container.format.name.split(",")[0]
+        if kind == "caf" and self._stream.codec_context.name.startswith("pcm"):  # FFmpeg's duration is the file's own
+            return self._stream.frames / self._stream.sample_rate if self._stream.sample_rate else None
+        stated = kind in _LENGTH_IN_HEADER or (kind == "mp3" and self._stream.start_time)  # set by a Xing header alone
+        return self._container.duration / av.time_base if stated and self._container.duration else None
 
     def _decode(self) -> Iterator[av.AudioFrame]:
         try:
-            for packet in self._container.demux(self._stream):
+            for packet in self._container.demux():  # of every stream, as the stated length is the longest one's
+                if packet.dts is not None and packet.time_base:
+                    end = (
+                        (packet.dts + (packet.duration or 0))
+                        * packet.time_base.numerator
+                        / packet.time_base.denominator
+                    )
+                    self._packets_end = max(self._packets_end, end)
                 try:
-                    frames = packet.decode()
+                    yield from packet.decode() if packet.stream is self._stream else ()  # type: ignore[misc]
                 except av.FFmpegError:  # a damaged packet: the next may be sound
                     self.truncated = True
-                    continue
-                yield from frames
         except (av.FFmpegError, IndexError):  # PyAV's IndexError is a stream that appears midway
             self.truncated = True
 

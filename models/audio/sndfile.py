@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -23,11 +24,10 @@ def open_sndfile(file: BinaryIO) -> "Sndfile | None":
     """None for what libsndfile cannot read or would misread, such as a WAV or a FLAC whose header has no length."""
     signature = file.read(4)
     file.seek(0)
-    try:
-        if signature in _SIGNATURES and 0 < (sound := soundfile.SoundFile(Nameless(file))).frames < 2**62:
+    with suppress(soundfile.LibsndfileError):
+        sound = soundfile.SoundFile(Nameless(file)) if signature in _SIGNATURES else None
+        if sound is not None and 0 < sound.frames < 2**62 and not sound.subtype.startswith("MPEG"):
             return Sndfile(sound)
-    except soundfile.LibsndfileError:
-        pass
     file.seek(0)
     return None
 

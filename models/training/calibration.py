@@ -23,6 +23,8 @@ Heard = tuple[Utterance, Floats]  # with its log probabilities
 
 _KNOTS = expit(np.linspace(-4, 7, 23))  # posteriors are reported to three places
 _SWAP_ONE_IN = 8
+_ADDED_SHARE = 0.4  # of those: expected in addition, not instead
+_WRONG_TEXT_SHARE = 0.04
 _KEYWORD_PHONEMES, _MOST_KEYWORDS = 7, 200
 _FALSE_ALARMS_AN_HOUR = 0.4  # for each keyword
 _FEWEST_FALSE_ALARMS = 5  # expected at that rate, for the fit to mean anything
@@ -44,7 +46,7 @@ def fit_confidence(marked: Sequence[Marked]) -> tuple[tuple[float, float], ...]:
 
 
 def fit_scores(plain: Sequence[Heard], judged: Sequence[Heard], model: Description) -> tuple[float, ...]:
-    """From speech taken to be right, with some expected phonemes swapped for wrong ones, and from listeners' scores."""
+    """From speech taken to be right, with wrong phonemes put into its texts, and from listeners' scores."""
     random = np.random.default_rng(0)
     examples = [_swapped(*heard, model, random) for heard in plain]
     for utterance, log_probs in judged:
@@ -78,10 +80,14 @@ def fit_keyword_tolerance(heard: Sequence[Heard], model: Description) -> float:
 def _swapped(utterance: Utterance, log_probs: Floats, model: Description, random: Generator) -> tuple[Reals, Reals]:
     words = [list(map(model.classes, word.pronunciations)) for word in utterance.words]
     labels = force(log_probs, words).labels
-    wrong = (random.random(len(labels)) < 1 / _SWAP_ONE_IN) & (len(model.labels) > 1)
+    share = 1 if random.random() < _WRONG_TEXT_SHARE else 1 / _SWAP_ONE_IN
+    wrong = (random.random(len(labels)) < share) & (len(model.labels) > 1)
     shifts = random.integers(1, max(2, len(model.labels)), len(labels))
-    labels = np.where(wrong, (labels - 1 + shifts) % len(model.labels) + 1, labels)
-    return _evidence(log_probs, labels.tolist(), model), np.where(wrong, 0.0, 1.0)
+    others = (labels - 1 + shifts) % len(model.labels) + 1
+    added = np.flatnonzero(wrong & (random.random(len(labels)) < _ADDED_SHARE))[: len(log_probs) - len(labels)]
+    wrong[added] = False
+    labels = np.insert(np.where(wrong, others, labels), added, others[added])
+    return _evidence(log_probs, labels.tolist(), model), np.insert(np.where(wrong, 0.0, 1.0), added, 0)
 
 
 def _evidence(log_probs: Floats, labels: list[int], model: Description) -> Reals:

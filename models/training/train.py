@@ -68,6 +68,11 @@ def train(
         f"{len(clips.train)} clips, {hours:.2f} hours, {len(model.labels)} labels, on the {network.mean.device}"
     )
 
+    if not model.is_arpabet:
+        progress.print(
+            f"The labels are not ARPAbet, so the model will take no text. They are: {' '.join(model.labels)}"
+        )
+
     with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         learner = Learner(network, model, recipe, pool, threads)
         if checkpoint:
