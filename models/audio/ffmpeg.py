@@ -34,6 +34,8 @@ class FFmpeg:
         if not self._container.streams.audio:
             raise UnsupportedAudio("The file has no sound track: use one that has.")
         self._stream = self._container.streams.audio[0]
+        if self._stream.codec_context is None:
+            raise UnsupportedAudio(NOT_AUDIO)
         self.seconds = self._stated_seconds()
         self._packets_end = 0.0
         self._frames = self._decode()
