@@ -1,11 +1,15 @@
+import contextlib
 import json
 import random
+import threading
 
 import numpy as np
 import pytest
 import soxr
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from models.phonemes import ARPABET
 from tests.recordings import JOINED, JOINED_TEXT, SAMPLE_TEXT, SAMPLES, assert_in_order, error_rate, s16le, saved
 from tests.running import converse, eventually, finals, serving, until_closed
 
@@ -120,3 +124,20 @@ def test_streams_are_limited_and_every_ending_frees_a_slot():
         eventually(lambda: server.metric("phonecast_streams") == 0)
         assert converse(server, [PCM])[1] == 1000
         assert "Traceback" not in server.log.read_text()
+
+
+def test_a_client_that_never_reads_is_held_back_and_then_dropped():
+    chatty = "threshold=0&" + "&".join(f"keyword=/{a}+{b}/" for a in ARPABET for b in ARPABET[:12])
+    pcm, rounds = s16le(JOINED), 60
+    with serving(idle_timeout=1) as server, connect(server.stream_url(chatty), max_queue=1, close_timeout=0) as socket:
+
+        def flood():
+            with contextlib.suppress(ConnectionClosed):
+                for _ in range(rounds):
+                    socket.send(pcm)
+
+        threading.Thread(target=flood, daemon=True).start()
+        eventually(lambda: "/v1/stream" in server.log.read_text())
+        assert server.metric("phonecast_streams") == 0
+        assert server.metric("phonecast_audio_seconds_total") < rounds / 2 * len(JOINED) / 16000
+        server.process.kill()

@@ -77,7 +77,7 @@ class FFmpeg:
     def _stated_seconds(self) -> float | None:
         kind = self._container.format.name.split(",")[0]
         if kind == "caf" and self._stream.codec_context.name.startswith("pcm"):  # FFmpeg's duration is the file's own
-            return self._stream.frames / self._stream.sample_rate if self._stream.sample_rate else None
+            return self._stream.frames / rate if (rate := self._stream.codec_context.sample_rate) else None
         stated = kind in _LENGTH_IN_HEADER or (kind == "mp3" and self._stream.start_time)  # set by a Xing header alone
         return self._container.duration / av.time_base if stated and self._container.duration else None
 
