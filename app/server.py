@@ -10,6 +10,7 @@ import uvicorn
 from app.main import create_app
 from app.service import Service
 from app.settings import Settings
+from models.allocator import ARENA_MAX, tune_malloc
 
 log = logging.getLogger("phonecast")
 
@@ -18,6 +19,7 @@ _LARGEST_MESSAGE = 16 * 2**20  # bytes, on a stream
 
 class Server(uvicorn.Server):
     def __init__(self, settings: Settings) -> None:
+        tune_malloc({ARENA_MAX: settings.threads})  # or waiting threads spread freed memory over eight arenas a core
         app = create_app(settings)
         self._service: Service = app.state.service
         super().__init__(

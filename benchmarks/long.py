@@ -76,7 +76,7 @@ def main(data: Path, hours: int = 10) -> None:
         print(f"Error rate: {report(together).error_rate:.2%} joined, {report(apart).error_rate:.2%} apart")
         print(
             "Shift of times by quarter of the hour, ms:",
-            [round(1000 * part.mean(), 1) for part in np.array_split(np.array(shifts), 4)],
+            [round(1000 * float(part.mean()), 1) for part in np.array_split(np.array(shifts), 4)],
         )
 
         with soundfile.SoundFile(many := Path(folder, "hours.wav"), "w", RATE, 1) as file:

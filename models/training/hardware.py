@@ -1,12 +1,10 @@
 """Getting the most from the machine that trains."""
 
-import ctypes
 import os
-import platform
 
 import torch
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+from models.allocator import ARENA_MAX, MMAP_MAX, TRIM_THRESHOLD, tune_malloc
 
 
 def prepare_process() -> None:
@@ -15,10 +13,8 @@ def prepare_process() -> None:
     # Hardly two batches have the same shape, so oneDNN's cache of a thousand compiled kernels only holds memory.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "8")
-    if platform.libc_ver()[0] == "glibc":
-        # By default each large tensor goes back to the kernel when freed, and is faulted in again at the next step.
-        for option, value in ((_M_TRIM_THRESHOLD, 2**31 - 1), (_M_MMAP_MAX, 0), (_M_ARENA_MAX, 1)):
-            ctypes.CDLL(None).mallopt(option, value)
+    # By default each large tensor goes back to the kernel when freed, and is faulted in again at the next step.
+    tune_malloc({TRIM_THRESHOLD: 2**31 - 1, MMAP_MAX: 0, ARENA_MAX: 1})
 
 
 def fast_precision(device: torch.device) -> torch.dtype:
