@@ -29,7 +29,7 @@ def test_long_speech_is_heard_across_windows(recognizer, decoder, pace):
     assert again.start - len(JOINED) / 16000 == pytest.approx(phonemes[0].start, abs=0.05)
 
 
-@pytest.mark.parametrize(("name", "limit"), [("dev-clean", 0.14), ("dev-commonvoice", 0.28), ("timit", 0.2)])
+@pytest.mark.parametrize(("name", "limit"), [("dev-clean", 0.1), ("dev-commonvoice", 0.24), ("timit", 0.14)])
 def test_recorded_speech(recognizer, samples, name, limit):
     utterances = scorable(read_corpus(samples / name, "test"))
     assert report([recognize_and_mark(recognizer, utterance) for utterance in utterances]).error_rate < limit

@@ -102,10 +102,10 @@ def test_bad_input_ends_a_stream_after_its_finals(server, last, cause):
 
 
 def test_keywords_on_a_stream(server):
-    messages, _ = converse(server, cut(PCM, 4000), "keyword=yellow+umbrella&keyword=crocodile")
+    messages, _ = converse(server, cut(PCM, 4000), "keyword=the+yellow&keyword=crocodile")
     (match,) = (message for message in messages if message["type"] == "keyword")
-    assert match["keyword"] == "yellow umbrella"
-    assert 0.7 < match["start"] < match["end"] < 2.1
+    assert match["keyword"] == "the yellow"
+    assert 0.6 < match["start"] < match["end"] < 1.5
 
 
 def test_streams_are_limited_and_every_ending_frees_a_slot():
