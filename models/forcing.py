@@ -62,6 +62,8 @@ def force(log_probs: np.ndarray, words: Sequence[Variants], check_in: Callable[[
         alternatives = substitutions(log_probs[steps], labels[around], *spikes)[own]
         heard[around[own]] = alternatives.argmax(axis=1)
         margins[around[own]] = pronunciation.margins(alternatives, labels[around[own]])
+    # An extra sound beside a phoneme can beat it as the one occupant of its window, though both were plainly said.
+    heard = np.where((heard > 0) & (log_probs[starts].argmax(axis=1) == labels), labels, heard)
     unexpected = _unexpected(greedy, starts, ends, heard, len(log_probs))
     return Forced(
         np.diff(bounds), labels, starts, ends, heard, margins, unexpected, _log_probability(log_probs, spelt, check_in)

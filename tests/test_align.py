@@ -54,7 +54,7 @@ def test_a_transcript_as_windows_saves_it(server, encoding):
 def test_missing_and_extra_sounds(align):
     words = align(text="Please bring the yellow umbrella to the sation/S EY SH AH N K/").json()["words"]
     assert words[-1]["inserted"] == ["T"]
-    assert words[-1]["phonemes"][-1]["heard"] is None
+    assert [phoneme["heard"] for phoneme in words[-1]["phonemes"]] == ["S", "EY", "SH", "AH", "N", None]
 
 
 def test_phonemes_in_either_alphabet_are_one_word(align):
