@@ -28,6 +28,7 @@ def run_schedule(
     dev: dict[str, list[Clip]],
     recipe: Recipe,
     run: Run,
+    peak: float,
     continued: bool,
     workspace: Workspace,
     progress: Progress,
@@ -35,7 +36,6 @@ def run_schedule(
     """Trains from where `run` stands to the end, and returns where it then stands."""
     random = np.random.default_rng([recipe.seed, run.steps, int(run.fingerprint, 16)])
     groups = batcher.groups(random)
-    peak = recipe.optimiser.rate_from if continued else recipe.optimiser.rate
     dev = {name: spread(part, _DEV_FRAMES) for name, part in dev.items()}
     report_every = max(recipe.minutes / _REPORTS, min(1.0, recipe.minutes / 4))
     save_every = min(_CHECKPOINT_MINUTES, recipe.minutes / _REPORTS)

@@ -27,6 +27,7 @@ from models.training.timing import MOST_FRAMES, fit_timing
 from models.training.workspace import Workspace
 
 _CALIBRATION_FRAMES = 90_000  # of each dev set
+_HOURS_FOR_FULL_RATE = 10
 _TIMING_FRAMES_A_STEP = 2000  # so that a short run is not followed by a long fit
 
 
@@ -80,9 +81,12 @@ def train(
             learner.optimiser.load_state_dict(checkpoint["optimiser"])
         if earlier.steps:
             progress.print(f"Resuming at step {earlier.steps}, {earlier.minutes:.2f} minutes in")
+        peak = recipe.optimiser.rate_from if origin else recipe.optimiser.rate
+        if origin and origin.labels == model.labels:  # at the full rate, minutes of speech erase what the model knew
+            peak *= min(1, hours / _HOURS_FOR_FULL_RATE) ** 0.5
         augmenter = Augmenter(recipe.augment, model.features, clips.noise)
         batcher = Batcher(clips.train, augmenter, recipe, model.features)
-        run = run_schedule(learner, batcher, clips.dev, recipe, earlier, source is not None, workspace, progress)
+        run = run_schedule(learner, batcher, clips.dev, recipe, earlier, peak, source is not None, workspace, progress)
         if run.steps:
             progress.print("Fitting the timing, confidences, scores and keyword threshold")
             sample = spread(clips.train, min(MOST_FRAMES, run.steps * _TIMING_FRAMES_A_STEP))
