@@ -39,17 +39,14 @@ class Recognize:
         about = _about(audio, self._recognizer)
         if self.format != "json":
             return WRITERS[self.format](Timeline(name, about["duration"], self._spelling, phonemes)).encode()
-        entries = self._spelling.phonemes(phonemes)
-        return to_json(PhonemesReply(text=self._text(phonemes), phonemes=entries, **about, decoder=self._decoder))
+        text, entries = self._spelling.text(phonemes), self._spelling.phonemes(phonemes)
+        return to_json(PhonemesReply(text=text, phonemes=entries, **about, decoder=self._decoder))
 
     def live_text(self, audio: AudioFile) -> Iterable[str]:
         """The `text` format, a few phonemes at a time as they become final."""
         for number, final in enumerate(filter(None, self._recognizer.finals(audio, self._decoder))):
-            yield " " * bool(number) + self._text(final)
+            yield " " * bool(number) + self._spelling.text(final)
         yield "\n"
-
-    def _text(self, phonemes: list[Phoneme]) -> str:
-        return " ".join([self._spelling.names[phoneme.label] for phoneme in phonemes])
 
 
 class Align:

@@ -94,6 +94,9 @@ class Spelling:
         self.names = IPA if alphabet == "ipa" else dict(zip(model.labels, model.labels, strict=True))
         self.visemes = VISEMES if arpabet else {}
 
+    def text(self, phonemes: Iterable[Phoneme]) -> str:
+        return " ".join([self.names[phoneme.label] for phoneme in phonemes])
+
     def phonemes(self, phonemes: Iterable[Phoneme]) -> list[PhonemeEntry]:
         names, viseme = self.names, self.visemes.get
         return [

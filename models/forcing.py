@@ -43,7 +43,8 @@ def force(log_probs: np.ndarray, words: Sequence[Variants], check_in: Callable[[
         )
     parts = [_parts(word) for word in words]
     units = [unit for word in parts for unit in word]
-    greedy = collapse(log_probs.argmax(axis=1), 0)
+    path = log_probs.argmax(axis=1)
+    greedy = collapse(path, 0)
     said: list[Decoding] = []
     spelt: list[tuple[list[int], int]] = []
     for chosen, steps in pieces(units, greedy, len(log_probs)):
@@ -63,7 +64,7 @@ def force(log_probs: np.ndarray, words: Sequence[Variants], check_in: Callable[[
         heard[around[own]] = alternatives.argmax(axis=1)
         margins[around[own]] = pronunciation.margins(alternatives, labels[around[own]])
     # An extra sound beside a phoneme can beat it as the one occupant of its window, though both were plainly said.
-    heard = np.where((heard > 0) & (log_probs[starts].argmax(axis=1) == labels), labels, heard)
+    heard = np.where((heard > 0) & (path[starts] == labels), labels, heard)
     unexpected = _unexpected(greedy, starts, ends, heard, len(log_probs))
     return Forced(
         np.diff(bounds), labels, starts, ends, heard, margins, unexpected, _log_probability(log_probs, spelt, check_in)

@@ -45,9 +45,7 @@ class Transcriber:
         labels, starts, ends = (np.array(part, np.intp) for part in (decoding.labels, decoding.starts, decoding.ends))
         first_frames, end_frames = place(lattice.timing, labels, starts, ends)
         old = int(self._repeats_final)
-        phonemes = self._phonemes(
-            lattice, labels[old:], starts[old:], ends[old:], first_frames[old:], end_frames[old:], seconds
-        )
+        phonemes = self._phonemes(lattice, labels[old:], starts[old:], first_frames[old:], end_frames[old:], seconds)
         if last:
             return phonemes, []
 
@@ -77,7 +75,6 @@ class Transcriber:
         lattice: Lattice,
         labels: np.ndarray,
         starts: np.ndarray,
-        ends: np.ndarray,
         first_frames: np.ndarray,
         end_frames: np.ndarray,
         seconds: float,

@@ -10,7 +10,7 @@ __all__ = ["MEDIA_TYPES", "SUFFIXES", "WRITERS", "Timeline"]
 
 
 def _text(timeline: Timeline) -> str:
-    return " ".join([timeline.spelling.names[phoneme.label] for phoneme in timeline.phonemes]) + "\n"
+    return timeline.spelling.text(timeline.phonemes) + "\n"
 
 
 WRITERS: dict[Format, Callable[[Timeline], str]] = {
