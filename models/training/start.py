@@ -8,8 +8,8 @@ import torch
 
 from models.folder import FLOAT_GRAPH, Description, Run, read_description
 from models.training.data import spread
-from models.training.graph import read_weights
 from models.training.network import CONTEXT_FRAMES, FRAMES_PER_STEP, Network, TimingHead
+from models.training.nodes import read_weights
 from models.training.recipe import Recipe
 from models.training.store import Clip
 

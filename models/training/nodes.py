@@ -1,0 +1,99 @@
+"""Writing ONNX node by node, in float32 or int8. Weights keep their PyTorch names, so that they can be read back."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+Array = NDArray[Any]
+
+_TO_ONNX_GATES = [0, 3, 1, 2]  # from input, forget, cell, output to input, output, forget, cell
+END = np.iinfo(np.int64).max
+_INT8_LIMIT = 64  # larger weights overflow the 16-bit sums of x86 processors without VNNI
+RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
+
+
+def _stored(name: str, weight: Array) -> Array:
+    """A PyTorch tensor in the layout that its ONNX operator takes."""
+    if name.endswith("_l0"):
+        return weight.reshape(4, -1)[_TO_ONNX_GATES].reshape(1, *weight.shape)
+    return weight.T if name.endswith(".weight") and weight.ndim == 2 else weight
+
+
+def read_weights(path: Path) -> dict[str, torch.Tensor]:
+    """The inverse of `_stored`, for every named weight of a float graph."""
+    weights = {}
+    for tensor in onnx.load(path).graph.initializer:
+        name, weight = tensor.name, numpy_helper.to_array(tensor)
+        if name.endswith("_l0"):
+            weight = weight.reshape(4, -1)[np.argsort(_TO_ONNX_GATES)].reshape(weight.shape[1:])
+        elif name.endswith(".weight") and weight.ndim == 2:
+            weight = weight.T
+        if not name.startswith("_"):
+            weights[name] = torch.tensor(weight)
+    return weights
+
+
+class Builder:
+    """Collects nodes. Values are named by strings: a weight by its PyTorch name, anything else with an underscore."""
+
+    def __init__(self, network: torch.nn.Module, int8: bool) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.weights = {name: _stored(name, weight.cpu().numpy()) for name, weight in network.state_dict().items()}
+        self._int8 = int8
+
+    def constant(self, value: Array | np.generic) -> str:
+        self.weights[name := f"_constant{len(self.weights)}"] = np.asarray(value)
+        return name
+
+    def integers(self, *values: int) -> str:
+        return self.constant(np.array(values, np.int64))
+
+    def several(self, count: int, operator: str, *inputs: str, **attributes: Any) -> list[str]:
+        name = f"_{operator}{len(self.nodes)}"
+        outputs = [f"{name}.{place}" for place in range(count)]
+        self.nodes.append(helper.make_node(operator, inputs, outputs, name, **attributes))
+        return outputs
+
+    def __call__(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        return self.several(1, operator, *inputs, **attributes)[0]
+
+    def slice(self, value: str, axis: int, start: int | str, end: int | str = END) -> str:
+        bounds = (bound if isinstance(bound, str) else self.integers(bound) for bound in (start, end))
+        return self("Slice", value, *bounds, self.integers(axis))
+
+    def norm(self, value: str, name: str) -> str:
+        return self("LayerNormalization", value, f"{name}.weight", f"{name}.bias")
+
+    def linear(self, value: str, name: str, exact: bool = False) -> str:
+        if exact or not self._int8:
+            return self("Add", self("MatMul", value, f"{name}.weight"), f"{name}.bias")
+        return self("DynamicQuantizeMatMul", value, *self._quantised(f"{name}.weight"), f"{name}.bias", domain=RUNTIME)
+
+    def lstm(
+        self, value: str, name: str, steps: str = "", state: Sequence[str] = ("", ""), **attributes: Any
+    ) -> list[str]:
+        matrices = (f"{name}.weight_ih_l0", f"{name}.weight_hh_l0")
+        rest = (self("Concat", f"{name}.bias_ih_l0", f"{name}.bias_hh_l0", axis=1), steps, *state)
+        if not self._int8:
+            return self.several(3, "LSTM", value, *matrices, *rest, **attributes)
+        (inward, *inward_scale), (recurrent, *recurrent_scale) = map(self._quantised, matrices)
+        inputs = (value, inward, recurrent, *rest, "", *inward_scale, *recurrent_scale)
+        return self.several(3, "DynamicQuantizeLSTM", *inputs, domain=RUNTIME, **attributes)
+
+    def _quantised(self, name: str) -> list[str]:
+        """A matrix in int8, with a scale and a zero point for each output."""
+        weight = self.weights[name].swapaxes(1, 2) if name.endswith("_l0") else self.weights[name]
+        scale = np.maximum(abs(weight).max(axis=-2), np.float32(1e-12)) / _INT8_LIMIT
+        parts = {
+            f"_{name}.int8": (weight / scale[..., None, :]).round().astype(np.int8),
+            f"_{name}.scale": scale,
+            f"_{name}.zero": np.zeros(scale.shape, np.int8),
+        }
+        self.weights |= parts
+        return list(parts)
