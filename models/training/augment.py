@@ -14,6 +14,7 @@ from models.training.store import Clip
 _SYNTHETIC_NOISES = 48
 _SPEECH_RANGE_DB = 38  # trimming keeps everything within this of the clip's loudest frame
 _TRIM_MARGIN = 30  # frames, at most
+_TEMPO_FRAMES = 25
 
 
 def _ratio(decibels: float) -> float:
@@ -58,7 +59,7 @@ class Augmenter:
     def speech(self, energies: Floats, frames: int, random: Generator) -> Floats:
         """The clip as another speaker might have recorded it, brought to `frames` frames."""
         stretched = min(frames, round(len(energies) * self._recipe.stretch[1]))
-        energies = self._warp(energies[np.arange(stretched) * len(energies) // stretched], random)
+        energies = self._warp(self._stretch(energies, stretched, random), random)
         if spare := frames - stretched:
             before = random.integers(spare + 1)
             quietest = energies[energies.sum(axis=1).argmin()] * random.choice([0, 1])
@@ -91,10 +92,18 @@ class Augmenter:
             keep[start : start + width] = 0
         return keep
 
+    def _stretch(self, energies: Floats, frames: int, random: Generator) -> Floats:
+        """Another tempo, and an uneven one."""
+        tempo = np.exp(random.normal(0, self._recipe.unevenness, frames // _TEMPO_FRAMES + 1)).repeat(_TEMPO_FRAMES)
+        ends = tempo[:frames].cumsum()
+        sources = (ends - tempo[:frames]) * (len(energies) / ends[-1])
+        return np.asarray(energies[(sources + 1e-6).astype(int)])
+
     def _warp(self, energies: Floats, random: Generator) -> Floats:
-        """A longer or shorter vocal tract."""
+        """A longer or shorter vocal tract, of another shape."""
         filters = np.arange(len(self._mels))
-        sources = np.interp(hz2mel(self._hertz / random.uniform(*self._recipe.warp)), self._mels, filters)
+        wobble = np.exp(random.normal(0, self._recipe.wobble, len(self._curves)) @ self._curves)
+        sources = np.interp(hz2mel(self._hertz * wobble / random.uniform(*self._recipe.warp)), self._mels, filters)
         blend = np.maximum(0, 1 - abs(filters[:, None] - sources)).astype(np.float32)
         return np.asarray(np.exp(np.log(energies) @ blend))
 

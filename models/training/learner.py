@@ -73,7 +73,9 @@ class Learner:
         state = self._last_states[:, :, random.integers(self._last_states.shape[2], size=len(examples))]
         mfcc, keep, fresh = (torch.from_numpy(a).to(self._device) for a in (batch.mfcc, batch.keep, ~carried[:, None]))
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._precision == torch.bfloat16):
-            outputs = self.network(mfcc, keep, state.nan_to_num().masked_fill(fresh, 0), window)
+            outputs = self.network(
+                mfcc, keep, state.nan_to_num().masked_fill(fresh, 0), window, self._recipe.optimiser.dropout
+            )
         if choose:
             targets = list(map(closest_pronunciation, batch.words, map(self._heard, outputs.log_probs.unbind(1))))
         else:

@@ -33,7 +33,7 @@ class Block(nn.Module):
             for lstm in (self.forwards, self.backwards):
                 lstm.get_parameter("bias_ih_l0")[hidden : 2 * hidden] += 1  # forget gates start open
 
-    def forward(self, stream: Tensor, state: Tensor, window: int) -> tuple[Tensor, Tensor]:
+    def forward(self, stream: Tensor, state: Tensor, window: int, dropout: float) -> tuple[Tensor, Tensor]:
         """The backward LSTM restarts every `window` steps, as it must when audio arrives live."""
         steps, batch, _ = stream.shape
         normed = self.norm(stream)
@@ -45,7 +45,10 @@ class Block(nn.Module):
         flipped = functional.pad(normed.flip(0), (0, 0, 0, 0, 0, windows * window - steps))
         future, _ = self.backwards(torch.unflatten(flipped, 0, (windows, window)).transpose(0, 1).flatten(1, 2))
         future = future.unflatten(1, (windows, batch)).transpose(0, 1).flatten(0, 1)[:steps].flip(0)
-        return stream + self.project(torch.cat([past, future], dim=2)), torch.cat(last).detach().float()
+        both = torch.cat([past, future], dim=2)
+        if dropout:
+            both = both * functional.dropout(torch.ones_like(both[:1]), dropout)
+        return stream + self.project(both), torch.cat(last).detach().float()
 
 
 class TimingHead(nn.Module):
@@ -94,7 +97,12 @@ class Network(nn.Module):
             return torch.stack([(log_mel - self.mean) * self.scale, (relative - SPECTRUM_CENTRE) / SPECTRUM_SPREAD], 1)
 
     def forward(
-        self, mfcc: Tensor, keep: Tensor | None = None, state: Tensor | None = None, window: int | None = None
+        self,
+        mfcc: Tensor,
+        keep: Tensor | None = None,
+        state: Tensor | None = None,
+        window: int | None = None,
+        dropout: float = 0.0,
     ) -> Outputs:
         """`mfcc` is (batch, steps * FRAMES_PER_STEP + 2 * CONTEXT_FRAMES, filters); `keep` masks it, in mel order."""
         spectra = self.spectra(mfcc) if keep is None else self.spectra(mfcc) * keep[:, None]
@@ -104,7 +112,7 @@ class Network(nn.Module):
             state = stream.new_zeros(self.shape.blocks, 2, len(mfcc), self.shape.hidden)
         streams, states = [], []
         for block, before in zip(self.blocks, state, strict=True):
-            stream, after = block(stream, before, min(window or len(stream), len(stream)))
+            stream, after = block(stream, before, min(window or len(stream), len(stream)), dropout)
             streams.append(stream)
             states.append(after)
         return Outputs(self._classify(stream), self._classify(streams[(len(streams) - 1) // 2]), torch.stack(states))

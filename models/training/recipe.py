@@ -24,6 +24,7 @@ class Optimising(Strict):
     warm_up_steps: PositiveInt
     cool_down: Annotated[float, Field(gt=0, le=1)]
     halfway_loss: Share
+    dropout: Annotated[float, Field(ge=0, lt=1)]
 
 
 class Batching(Strict):
@@ -38,7 +39,9 @@ class Batching(Strict):
 
 class Augmenting(Strict):
     stretch: tuple[PositiveFloat, PositiveFloat]
+    unevenness: NonNegativeFloat
     warp: tuple[PositiveFloat, PositiveFloat]
+    wobble: NonNegativeFloat
     trim: Share
     gain: Share
     gain_db: tuple[float, float]
