@@ -17,9 +17,17 @@ from models.textfiles import read_text, read_transcript
 
 Split = Literal["train", "dev", "test"]
 
+TIMIT_PHONES = (
+    "aa", "ae", "ah", "ao", "aw", "ax", "ax-h", "axr", "ay", "b", "bcl", "ch", "d", "dcl", "dh", "dx", "eh", "el", "em",
+    "en", "eng", "epi", "er", "ey", "f", "g", "gcl", "h#", "hh", "hv", "ih", "ix", "iy", "jh", "k", "kcl", "l", "m",
+    "n", "ng", "nx", "ow", "oy", "p", "pau", "pcl", "q", "r", "s", "sh", "t", "tcl", "th", "uh", "uw", "ux", "v", "w",
+    "y", "z", "zh",
+)  # fmt: skip
+
 _COLUMN_NAMES = {"path": "audio", "filename": "audio", "sentence": "text", "client_id": "speaker"}  # Common Voice's
 _PROBLEMS_SHOWN = 10
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_PHONE_LINE = re.compile(r"\s*\d+\s+\d+\s+(\S+)\s*")
 _SCORE = re.compile(r"0?\.\d+|0|1(\.0*)?")
 
 
@@ -53,10 +61,13 @@ class _Row:
     problem: str = ""
 
 
-def read_corpus(path: Path, split: Split, transcribed: bool = True) -> list[Utterance]:
-    """Every row is checked before any is used. `split` chooses the part of a folder that has several."""
+def read_corpus(path: Path, split: Split, transcribed: bool = True, phones: bool = False) -> list[Utterance]:
+    """Every row is checked before any is used. `split` chooses the part of a folder that has several.
+
+    With `phones`, a TIMIT folder is read by its annotators' 61 phones, not by its texts.
+    """
     utterances, problems = [], []
-    for row in _rows(path, split):
+    for row in _rows(path, split, phones):
         try:
             utterances.append(_utterance(row, transcribed))
         except PhonecastError as problem:
@@ -94,7 +105,7 @@ def _scores(row: _Row) -> tuple[float, ...]:
     return tuple(map(float, scores))
 
 
-def _rows(path: Path, split: Split) -> Iterator[_Row]:
+def _rows(path: Path, split: Split, phones: bool) -> Iterator[_Row]:
     if path.is_file():
         return _table(path)
     if not path.is_dir():
@@ -104,7 +115,7 @@ def _rows(path: Path, split: Split) -> Iterator[_Row]:
             return _table(path / name)
     if transcripts := sorted(path.rglob("*.trans.txt")):
         return _librispeech(transcripts)
-    return _timit(path, split)
+    return _timit(path, split, phones)
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
@@ -160,13 +171,33 @@ def _librispeech(transcripts: list[Path]) -> Iterator[_Row]:
             yield _Row(origin, transcript.parent / f"{name}.flac", text, speaker=name.split("-")[0])
 
 
-def _timit(folder: Path, split: Split) -> Iterator[_Row]:
-    files = {str(file.relative_to(folder)).lower(): file for file in sorted(folder.rglob("*"))}
+def _timit(folder: Path, split: Split, phones: bool) -> Iterator[_Row]:
+    files = {Path(str(file.relative_to(folder)).lower()): file for file in sorted(folder.rglob("*"))}
+    if not any(name.suffix == ".phn" for name in files):
+        return
+    # A second dot marks a converted copy (SA1.WAV.wav) or macOS's metadata (._SA1.WAV).
+    names = dict.fromkeys(n.with_suffix("") for n in files if n.suffix in (".wav", ".phn") and "." not in n.stem)
     part = "train" if split == "train" else "test"
-    labelled = [Path(name) for name in files if name.endswith(".phn")]
-    for name in [name for name in labelled if part in name.parts] or labelled:
-        audio, prompt = (files.get(str(name.with_suffix(kind))) for kind in (".wav", ".txt"))
-        if audio and prompt:
+    for name in [name for name in names if part in name.parts] or names:
+        audio, labels, prompt = (files.get(name.with_suffix(kind)) for kind in (".wav", ".phn", ".txt"))
+        if audio and labels and phones:
+            yield _timit_phones(audio, labels)
+        elif audio and labels and prompt:
             yield _Row(str(prompt), audio, read_transcript(audio), speaker=audio.parent.name)
         else:
-            yield _Row(str(files[str(name)]), folder, problem=f"Its {'.txt' if audio else '.wav'} file is missing.")
+            present, kind = labels or audio, ".wav" if not audio else ".phn" if not labels else ".txt"
+            assert present
+            missing = present.with_suffix(kind.upper() if present.suffix.isupper() else kind)
+            yield _Row(str(present), folder, problem=f"Its {missing.name} is missing: copy it from the corpus again.")
+
+
+def _timit_phones(audio: Path, labels: Path) -> _Row:
+    phones = []
+    for origin, line in _lines(labels):
+        if not (found := _PHONE_LINE.fullmatch(line)):
+            return _Row(origin, audio, problem="The line is not a start, an end and a phone: correct it.")
+        if found[1].lower() not in TIMIT_PHONES:
+            return _Row(origin, audio, problem=f"{found[1][:20]!r} is not one of TIMIT's 61 phones: correct it.")
+        phones.append(found[1].lower())
+    problem = "" if phones else "The file is empty: copy it from the corpus again."
+    return _Row(str(labels), audio, phonemes=" ".join(phones), speaker=audio.parent.name, problem=problem)

@@ -13,8 +13,8 @@ def lay_out(folder, files):
         (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
-def said(path, split="train"):
-    return [(row.audio.name, first_pronunciation(row.words)) for row in read_corpus(path, split)]
+def said(path, split="train", phones=False):
+    return [(row.audio.name, first_pronunciation(row.words)) for row in read_corpus(path, split, phones=phones)]
 
 
 @pytest.mark.parametrize(
@@ -69,3 +69,34 @@ def test_timit_keeps_its_splits(tmp_path, case):
     (tmp_path / case("train/dr1/fa0/sa1.txt")).unlink()
     with pytest.raises(PhonecastError, match=case("sa1.phn")):
         said(tmp_path)
+
+
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16"])
+def test_timit_gives_its_phones_when_asked(tmp_path, case, encoding):
+    labels = "0 10 h#\r\n10 20 kcl\r\n20\t30\tax-h\r\n\r\n".encode(encoding)
+    lay_out(tmp_path, {case(name): labels for name in ("sa1.wav", "sa1.phn", "sa1.wav.wav", "._sa1.phn")})
+    assert said(tmp_path, phones=True) == [(case("sa1.wav"), ("h#", "kcl", "ax-h"))]
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (None, "SA2.WAV: Its SA2.PHN is missing"),
+        ("0 10 h#\n10 20 sil\n", "SA2.PHN, line 2: 'sil' is not one of"),
+        ("0 10 h#\n10 2", "SA2.PHN, line 2: The line is not"),
+        ("", "SA2.PHN: The file is empty"),
+    ],
+)
+def test_a_bad_timit_label_file_is_named(tmp_path, labels, cause):
+    lay_out(tmp_path, {"SA1.WAV": "", "SA1.PHN": "0 10 h#", "SA2.WAV": ""})
+    lay_out(tmp_path, {} if labels is None else {"SA2.PHN": labels})
+    with pytest.raises(PhonecastError, match=cause):
+        said(tmp_path, phones=True)
+
+
+def test_the_timit_sample_reads_by_phones_and_by_text(samples):
+    by_phones, by_text = said(samples / "timit", phones=True), said(samples / "timit")
+    assert [name for name, _ in by_phones] == [name for name, _ in by_text]
+    assert all(phones[0] == phones[-1] == "h#" for _, phones in by_phones)
+    assert all(phonemes[0].isupper() for _, phonemes in by_text)

@@ -7,7 +7,7 @@ from pathlib import Path
 from app.commands.terminal import progress_bar
 from app.machine import usable_cores
 from models.choices import Decoder
-from models.corpora import read_corpus
+from models.corpora import TIMIT_PHONES, read_corpus
 from models.errors import InvalidOption, PhonecastError
 from models.evaluation import Report, recognize_and_mark, report, scorable
 from models.recognizer import Recognizer
@@ -29,7 +29,7 @@ def evaluate(
 ) -> None:
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InvalidOption(f"Cannot draw {plot}: end its name with .png, .svg or .pdf.")
-    utterances = read_corpus(data, "test")
+    utterances = read_corpus(data, "test", phones=recognizer.model.labels == TIMIT_PHONES)
     if not (scored := scorable(utterances)):
         raise PhonecastError(f"Every row of {data} has a word that the dictionary lacks: give their `phonemes`.")
     if not {label for utterance in scored for label in first_pronunciation(utterance.words)} & set(
