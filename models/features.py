@@ -1,7 +1,7 @@
 """MFCC frames: the one implementation, for training and for serving.
 
-The result equals `python_speech_features.mfcc` with a Hann window, no lifter and no energy term. It is computed in
-float32 over strided frames, and block by block, so that a stream and a file give the same frames.
+The result equals `python_speech_features.mfcc` with a Hann window and no lifter. It is computed in float32 over
+strided frames, and block by block, so that a stream and a file give the same frames.
 """
 
 from functools import cache
@@ -10,7 +10,7 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 from python_speech_features import get_filterbanks
 
 Floats = NDArray[np.float32]
@@ -28,6 +28,13 @@ class FeatureSettings(BaseModel):
     filters: PositiveInt = 40  # every cepstral coefficient is kept, so a network can undo the DCT
     preemphasis: float = 1.0  # a plain difference, which removes any DC offset
     floor: PositiveFloat = 1e-11  # near 16-bit rounding noise, so that digital silence is no outlier
+    # Whether the frame's log energy replaces the first coefficient. Format version 1 has no such key.
+    energy: bool = Field(default=False, exclude_if=lambda energy: not energy)
+
+    @property
+    def bands(self) -> int:
+        """The mel filters, and after them the whole spectrum if `energy` is set."""
+        return self.filters + self.energy
 
     @property
     def frame_seconds(self) -> float:
@@ -46,12 +53,13 @@ def dct_matrix(filters: int) -> Floats:
 
 @cache
 def _window_and_filterbank(settings: FeatureSettings) -> tuple[Floats, Floats]:
-    filterbank = get_filterbanks(settings.filters, settings.fft_size, settings.sample_rate).T / settings.fft_size
+    filterbank = get_filterbanks(settings.filters, settings.fft_size, settings.sample_rate)
+    filterbank = np.vstack([filterbank, np.ones(filterbank.shape[1])])[: settings.bands].T / settings.fft_size
     return np.hanning(settings.window).astype(np.float32), np.ascontiguousarray(filterbank, np.float32)
 
 
 class MelStream:
-    """Turns blocks of samples into mel filterbank energies, (frames, filters)."""
+    """Turns blocks of samples into mel filterbank energies, (frames, bands)."""
 
     def __init__(self, settings: FeatureSettings) -> None:
         self._settings = settings
@@ -92,4 +100,8 @@ class MelStream:
 
 def cepstra(energies: Floats, settings: FeatureSettings) -> Floats:
     """Mel energies to MFCC, over the last axis. The trainer augments between `MelStream` and this step."""
-    return np.log(np.maximum(energies, np.float32(settings.floor))) @ dct_matrix(settings.filters)
+    logs = np.log(np.maximum(energies, np.float32(settings.floor)))
+    mfcc: Floats = logs[..., : settings.filters] @ dct_matrix(settings.filters)
+    if settings.energy:
+        mfcc[..., 0] = logs[..., -1]
+    return mfcc

@@ -31,6 +31,13 @@ class Shape(Strict):
     blocks: PositiveInt
 
 
+class PaperShape(Strict):
+    """The network of Graves et al. (2006): one bidirectional layer, with peepholes."""
+
+    hidden: PositiveInt
+    coefficients: PositiveInt  # of each frame's MFCC; the network reads them and their deltas
+
+
 class Run(Strict):
     """How far training went, so that the same command can resume it."""
 
@@ -38,10 +45,14 @@ class Run(Strict):
     minutes: float = 0
     steps: int = 0
     hours_heard: float = 0
+    stopped_early: bool = Field(default=False, exclude_if=lambda stopped: not stopped)  # version 1 has no such key
+
+    def is_over(self, minutes: float) -> bool:
+        return self.stopped_early or self.minutes >= minutes
 
 
 class Description(Strict):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1  # the oldest that can hold the model: 2 for a `PaperShape`
     name: str
     labels: tuple[str, ...]  # class 0 is the blank, so labels[i] is class i + 1
     features: FeatureSettings
@@ -53,8 +64,13 @@ class Description(Strict):
     keyword_tolerance: float = Field(
         default=2.0, gt=0
     )  # nats for each phoneme that a keyword may lose at a confidence of 0.5
-    shape: Shape
+    shape: Shape | PaperShape
     run: Run
+
+    @property
+    def peepholes(self) -> bool:
+        """ONNX Runtime's CUDA LSTM has none, so such a model needs the CPU."""
+        return isinstance(self.shape, PaperShape)
 
     @property
     def is_arpabet(self) -> bool:

@@ -45,3 +45,9 @@ def closest_pronunciation(words: Sequence[Word], heard: Sequence[str]) -> Pronun
 
 def first_pronunciation(words: Sequence[Word]) -> Pronunciation:
     return tuple(phoneme for word in words for phoneme in word.pronunciations[0])
+
+
+def fewest_steps(words: Sequence[Word]) -> int:
+    """CTC needs a step for each phoneme, and one between repeats."""
+    phonemes = first_pronunciation(words)
+    return len(phonemes) + sum(map(str.__eq__, phonemes, phonemes[1:]))

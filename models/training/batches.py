@@ -8,10 +8,10 @@ from numpy.random import Generator
 
 from models.features import FeatureSettings, Floats, cepstra
 from models.lexicon import Word
-from models.scoring import first_pronunciation
+from models.scoring import fewest_steps
 from models.training.augment import Augmenter
 from models.training.network import CONTEXT_FRAMES, FRAMES_PER_STEP
-from models.training.recipe import Recipe
+from models.training.recipe import DefaultRecipe
 from models.training.store import Clip
 
 _POOL = 1024  # clips held in memory and sorted together
@@ -34,9 +34,7 @@ class Batch:
 
 
 def fewest_frames(words: Sequence[Word]) -> int:
-    """CTC needs a step for each phoneme, and one between repeats."""
-    phonemes = first_pronunciation(words)
-    return FRAMES_PER_STEP * (len(phonemes) + sum(map(str.__eq__, phonemes, phonemes[1:])))
+    return FRAMES_PER_STEP * fewest_steps(words)
 
 
 def with_context(energies: Floats, settings: FeatureSettings) -> Floats:
@@ -47,7 +45,9 @@ def with_context(energies: Floats, settings: FeatureSettings) -> Floats:
 
 
 class Batcher:
-    def __init__(self, clips: Sequence[Clip], augmenter: Augmenter, recipe: Recipe, settings: FeatureSettings) -> None:
+    def __init__(
+        self, clips: Sequence[Clip], augmenter: Augmenter, recipe: DefaultRecipe, settings: FeatureSettings
+    ) -> None:
         self._clips, self._recipe, self._settings = clips, recipe, settings
         self._augmenter = augmenter
 

@@ -8,9 +8,10 @@ import numpy as np
 import onnx
 import torch
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 Array = NDArray[Any]
+Sizes = list[int | str]
 
 _TO_ONNX_GATES = [0, 3, 1, 2]  # from input, forget, cell, output to input, output, forget, cell
 END = np.iinfo(np.int64).max
@@ -79,16 +80,40 @@ class Builder:
         self, value: str, name: str, steps: str = "", state: Sequence[str] = ("", ""), **attributes: Any
     ) -> list[str]:
         matrices = (f"{name}.weight_ih_l0", f"{name}.weight_hh_l0")
-        rest = (self("Concat", f"{name}.bias_ih_l0", f"{name}.bias_hh_l0", axis=1), steps, *state)
+        biases = self("Concat", f"{name}.bias_ih_l0", f"{name}.bias_hh_l0", axis=1)
+        return self.recur(value, matrices, (biases, steps, *state), **attributes)
+
+    def recur(self, value: str, matrices: Sequence[str], rest: Sequence[str], **attributes: Any) -> list[str]:
+        """An LSTM node. `rest` is its biases, steps, first output and first cell, and its peepholes if it has any."""
         if not self._int8:
             return self.several(3, "LSTM", value, *matrices, *rest, **attributes)
         (inward, *inward_scale), (recurrent, *recurrent_scale) = map(self._quantised, matrices)
-        inputs = (value, inward, recurrent, *rest, "", *inward_scale, *recurrent_scale)
+        inputs = (value, inward, recurrent, *[*rest, ""][:5], *inward_scale, *recurrent_scale)
         return self.several(3, "DynamicQuantizeLSTM", *inputs, domain=RUNTIME, **attributes)
+
+    def model(self, filters: int, state: Sizes, outputs: dict[str, tuple[str, Sizes]]) -> onnx.ModelProto:
+        """The finished graph, with the inputs that docs/model-folder.md describes and these named values as outputs."""
+        nodes = self.nodes + [helper.make_node("Identity", [value], [name]) for name, (value, _) in outputs.items()]
+        used = {name for node in nodes for name in node.input}
+        graph = helper.make_graph(
+            nodes,
+            "phonecast",
+            [
+                helper.make_tensor_value_info("features", TensorProto.FLOAT, ["batch", "frames", filters]),
+                helper.make_tensor_value_info("steps", TensorProto.INT32, ["batch"]),
+                helper.make_tensor_value_info("chunk", TensorProto.INT64, [1]),
+                helper.make_tensor_value_info("state", TensorProto.FLOAT, state),
+            ],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, sizes) for name, (_, sizes) in outputs.items()],
+            [numpy_helper.from_array(weight, name) for name, weight in self.weights.items() if name in used],
+        )
+        operators = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
+        return helper.make_model(graph, opset_imports=operators if self._int8 else operators[:1], ir_version=8)
 
     def _quantised(self, name: str) -> list[str]:
         """A matrix in int8, with a scale and a zero point for each output."""
-        weight = self.weights[name].swapaxes(1, 2) if name.endswith("_l0") else self.weights[name]
+        weight = self.weights[name]
+        weight = weight.swapaxes(1, 2) if weight.ndim == 3 else weight  # an LSTM's has its outputs first
         scale = np.maximum(abs(weight).max(axis=-2), np.float32(1e-12)) / _INT8_LIMIT
         parts = {
             f"_{name}.int8": (weight / scale[..., None, :]).round().astype(np.int8),

@@ -10,8 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from models.training.recipe import Optimising
-
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al. (2024): steep at zero, so that five rounds suffice
 _ROUNDS = 5
 _ADAM_SIZE = 0.2  # the root mean square of a typical AdamW update, so that both can share a rate
@@ -30,8 +28,8 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, settings: Optimising, precision: torch.dtype) -> None:
-        self._settings, self._precision = settings, precision
+    def __init__(self, network: nn.Module, momentum: float, decay: float, precision: torch.dtype) -> None:
+        self._momentum, self._decay, self._precision = momentum, decay, precision
         named = {name: weight for name, weight in network.named_parameters() if not name.startswith("timing.")}
         self.weights = list(named.values())
         edges = ("first.", "output.")
@@ -54,9 +52,9 @@ class Optimiser:
     @torch.no_grad()
     def _muon(self, weight: Tensor, rate: float) -> None:
         assert weight.grad is not None
-        momentum = self._momenta[weight].lerp_(weight.grad, 1 - self._settings.momentum)
-        update = _orthogonalise(weight.grad.lerp(momentum, self._settings.momentum).flatten(1).to(self._precision))
-        weight.mul_(1 - rate * self._settings.decay)
+        momentum = self._momenta[weight].lerp_(weight.grad, 1 - self._momentum)
+        update = _orthogonalise(weight.grad.lerp(momentum, self._momentum).flatten(1).to(self._precision))
+        weight.mul_(1 - rate * self._decay)
         weight.add_(update.reshape(weight.shape), alpha=-rate * _ADAM_SIZE * max(update.shape) ** 0.5)
 
     def state_dict(self) -> dict[str, Any]:

@@ -20,15 +20,15 @@ _BLOCK_SAMPLES = 2**18
 @dataclass(frozen=True, slots=True)
 class Clip:
     utterance: Utterance
-    store: Path  # float16 log energies, (frames, filters), one clip after another
+    store: Path  # float16 log energies, (frames, bands), one clip after another
     first_frame: int
     frames: int
-    filters: int
+    bands: int
 
     def energies(self) -> Floats:
-        offset = self.first_frame * self.filters * np.dtype(np.float16).itemsize
-        stored = np.fromfile(self.store, np.float16, self.frames * self.filters, offset=offset)
-        return np.exp(stored.astype(np.float32)).reshape(self.frames, self.filters)
+        offset = self.first_frame * self.bands * np.dtype(np.float16).itemsize
+        stored = np.fromfile(self.store, np.float16, self.frames * self.bands, offset=offset)
+        return np.exp(stored.astype(np.float32)).reshape(self.frames, self.bands)
 
 
 def store_clips(
@@ -45,7 +45,7 @@ def store_clips(
         unfinished.replace(index)
     lengths = np.load(index)
     return [
-        Clip(utterance, store, int(end - frames), int(frames), settings.filters)
+        Clip(utterance, store, int(end - frames), int(frames), settings.bands)
         for utterance, frames, end in zip(utterances, lengths, lengths.cumsum(), strict=True)
     ]
 
@@ -62,7 +62,7 @@ def _write(
                 blocks = [stream.push(*block) for block in audio.blocks(settings.sample_rate, _BLOCK_SAMPLES)]
         except PhonecastError as problem:
             problems.append(str(problem))
-            return np.empty((0, settings.filters), np.float32)
+            return np.empty((0, settings.bands), np.float32)
         return np.log(np.maximum(np.concatenate(blocks), np.float32(settings.floor)))
 
     lengths = []

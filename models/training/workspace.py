@@ -9,8 +9,7 @@ import torch
 
 from models.errors import PhonecastError
 from models.folder import DESCRIPTION, FLOAT_GRAPH, INT8_GRAPH, Description
-from models.training.graph import build_graph
-from models.training.network import Network
+from models.training.learner import Learner
 
 
 class Workspace:
@@ -41,11 +40,11 @@ class Workspace:
             os.fsync(file.fileno())
         unfinished.replace(self._checkpoint)
 
-    def write_graphs(self, network: Network) -> None:
+    def write_graphs(self, learner: Learner) -> None:
         shutil.rmtree(self.draft, ignore_errors=True)
         self.draft.mkdir()
         for name in (FLOAT_GRAPH, INT8_GRAPH):
-            (self.draft / name).write_bytes(build_graph(network, int8=name == INT8_GRAPH).SerializeToString())
+            (self.draft / name).write_bytes(learner.graph(int8=name == INT8_GRAPH).SerializeToString())
 
     def describe(self, model: Description) -> None:
         (self.draft / DESCRIPTION).write_text(model.model_dump_json(indent=1) + "\n", encoding="utf-8")
