@@ -81,21 +81,13 @@ def recognize_and_mark(
 
 
 def report(marked: Sequence[Marked], left_out: int = 0) -> Report:
-    counts = np.array([(len(utterance.edits), utterance.length) for utterance in marked])
-    by_speaker: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
-    for utterance, count in zip(marked, counts, strict=True):
-        by_speaker[utterance.speaker] += count
-    # One speaker's utterances go wrong together, so an interval over utterances would be too narrow.
-    units = (
-        np.array(list(by_speaker.values())) if len(by_speaker) >= _FEWEST_SPEAKERS and "" not in by_speaker else counts
-    )
-    random = np.random.default_rng(0)
-    resampled = np.array([units[random.integers(len(units), size=len(units))].sum(axis=0) for _ in range(_RESAMPLINGS)])
+    counts = _counts(marked)
+    by_speaker = _by_speaker(marked, counts)
     edits = Counter(edit for utterance in marked for edit in utterance.edits)
     speakers = [Speaker(speaker=name, error_rate=e / n, phonemes=n) for name, (e, n) in by_speaker.items() if name]
     return Report(
         error_rate=counts[:, 0].sum() / counts[:, 1].sum(),
-        interval=tuple(np.quantile(resampled[:, 0] / resampled[:, 1], [0.025, 0.975])),
+        interval=_interval(marked, counts),
         substitutions=sum(count for (expected, heard), count in edits.items() if expected and heard),
         insertions=sum(count for (expected, _), count in edits.items() if not expected),
         deletions=sum(count for (_, heard), count in edits.items() if not heard),
@@ -106,6 +98,35 @@ def report(marked: Sequence[Marked], left_out: int = 0) -> Report:
         speakers=sorted(speakers, key=lambda speaker: -speaker.error_rate),
         confusions=[Confusion(expected=expected, heard=heard, count=n) for (expected, heard), n in edits.most_common()],
     )
+
+
+def difference(first: Sequence[Marked], second: Sequence[Marked]) -> tuple[float, tuple[float, float]]:
+    """One system's error rate less another's on the same utterances, with its interval."""
+    counts = _counts(first)
+    counts[:, 0] -= _counts(second)[:, 0]
+    return counts[:, 0].sum() / counts[:, 1].sum(), _interval(first, counts)
+
+
+def _counts(marked: Sequence[Marked]) -> np.ndarray:
+    """(utterances, 2): errors and phonemes."""
+    return np.array([(len(utterance.edits), utterance.length) for utterance in marked])
+
+
+def _by_speaker(marked: Sequence[Marked], counts: np.ndarray) -> dict[str, np.ndarray]:
+    totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
+    for utterance, count in zip(marked, counts, strict=True):
+        totals[utterance.speaker] += count
+    return totals
+
+
+def _interval(marked: Sequence[Marked], counts: np.ndarray) -> tuple[float, float]:
+    """95%, by the bootstrap. One speaker's utterances go wrong together, so resampling those would be too narrow."""
+    speakers = _by_speaker(marked, counts)
+    units = np.array(list(speakers.values())) if len(speakers) >= _FEWEST_SPEAKERS and "" not in speakers else counts
+    random = np.random.default_rng(0)
+    resampled = np.array([units[random.integers(len(units), size=len(units))].sum(axis=0) for _ in range(_RESAMPLINGS)])
+    low, high = np.quantile(resampled[:, 0] / resampled[:, 1], [0.025, 0.975])
+    return low, high
 
 
 def _calibration_error(marked: Sequence[Marked]) -> float:
