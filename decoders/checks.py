@@ -15,7 +15,7 @@ def checked_log_probs(log_probs: ArrayLike, blank: int) -> Reals:
         raise ValueError(f"log_probs must have the shape (frames, classes), not {array.shape}.")
     if not 0 <= blank < array.shape[1]:
         raise ValueError(f"blank must be a class from 0 to {array.shape[1] - 1}, not {blank}.")
-    totals = np.exp(np.minimum(array, 1)).sum(axis=1)
+    totals = np.exp(np.minimum(array, 1)) @ np.ones(array.shape[1])
     valid = abs(totals - 1) <= _TOLERANCE  # false for NaN too
     if not valid.all():
         raise ValueError(

@@ -5,6 +5,7 @@ drops prefixes by the same test, so it finds the same labelling, but it extends 
 segments, at once: NumPy then runs once for each label of the longest answer, not once for each prefix.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,6 +17,7 @@ from decoders.paths import Decoding, collapse
 
 _FLOOR = -500.0  # stands in for -inf inside cumulative sums
 _WIDEST = 150  # prefixes of one length in a segment: more than 6 frames of 4 classes can spell
+_LONG, _NEARLY_CERTAIN = 12, 0.99  # a segment of more frames is cut again, where a class is likelier than this
 _SHORT = 32  # frames: segments up to this long are padded to one length
 _GROUP_FRAMES = 2048  # searched at once, which bounds memory
 
@@ -31,8 +33,9 @@ def prefix_search(
     """The most probable labelling of each segment, joined.
 
     Segments are cut where the blank is more probable than `threshold`, or a label than `label_threshold`; 1 makes no
-    cuts. A segment that needs more than `max_expansions` prefixes gets the best labelling found among its likeliest
-    prefixes, or best path's if that is more probable.
+    cuts. Unless `threshold` is 1, a segment of over 12 frames is cut again where any class passes 0.99. A segment that
+    needs more than `max_expansions` prefixes gets the best labelling found among its likeliest prefixes, or best
+    path's if that is more probable.
     """
     array = checked_log_probs(log_probs, blank)
     if not (0 < threshold <= 1 and 0 < label_threshold <= 1 and max_expansions >= 1):
@@ -42,27 +45,32 @@ def prefix_search(
     path = array.argmax(axis=1)
     peaks = np.minimum(array[np.arange(len(path)), path], 0)
     certain = peaks > np.where(path == blank, np.log(threshold), np.log(label_threshold))
+    if threshold < 1 and max(threshold, label_threshold) > _NEARLY_CERTAIN:
+        segment_of = certain.cumsum()
+        certain |= (np.bincount(segment_of)[segment_of] > _LONG) & (peaks > np.log(_NEARLY_CERTAIN))
     peaks[certain] = 0
 
     # A cut belongs to the segments on both sides of it, as a frame with one possible class.
-    cuts = np.concatenate([[0], np.flatnonzero(certain), [len(path) - 1]])
+    cuts = np.concatenate([[0], certain.nonzero()[0], [len(path) - 1]])
     firsts, ends = cuts[:-1], cuts[1:] + 1
     totals = np.concatenate([[0], peaks.cumsum()])
     path_scores = totals[ends] - totals[firsts]
     doubtful = np.flatnonzero(path_scores <= np.log(0.5))  # a path with over half the probability cannot be beaten
 
+    plain, changed = collapse(path, blank), False
     for group in _groups(doubtful, ends - firsts):
         first, end = firsts[group], ends[group]
         segments = _pad(array, path, certain, first, end, blank)
         found, inexact = _search(segments, end - first, path_scores[group], blank, max_expansions)
         for number, labels in found.items():
-            frames, segment = slice(first[number], end[number]), segments[number, : end[number] - first[number]]
-            greedy = collapse(path[frames], blank).labels
+            start, stop = int(first[number]), int(end[number])
+            segment = segments[number, : stop - start]
+            greedy = plain.labels[bisect_right(plain.ends, start) : bisect_left(plain.starts, stop)]
             if labels != greedy and not (
                 inexact[number] and log_likelihood(segment, labels, blank) <= log_likelihood(segment, greedy, blank)
             ):
-                path[frames] = likeliest_path(segment, np.array(labels, np.intp), blank)
-    return collapse(path, blank)
+                path[start:stop], changed = likeliest_path(segment, np.array(labels, np.intp), blank), True
+    return collapse(path, blank) if changed else plain
 
 
 def _groups(segments: Indices, lengths: Indices) -> Iterator[Indices]:
@@ -99,14 +107,15 @@ def _search(
     probs[:, :, blank] = 0
     stays = np.zeros((count, segments.shape[2], frames + 1))  # ln p of one class throughout the first t frames
     np.cumsum(segments.transpose(0, 2, 1), axis=2, out=stays[:, :, 1:])
-    widths = np.clip(max_expansions // lengths, 1, _WIDEST)
+    widths = np.minimum(np.maximum(max_expansions // lengths, 1), _WIDEST)
+    narrowest = widths.min()
     best, found, inexact = best.copy(), {}, np.zeros(count, bool)
 
     prefixes: list[tuple[int, ...]] = [()] * count
     segment, last_label = np.arange(count), np.full(count, blank)
     ends_in_blank = ends_anyhow = stays[:, blank]
     for _ in range(min(frames, max_expansions) + 1):
-        for number in np.flatnonzero(ends_anyhow[:, -1] > best[segment]).tolist():
+        for number in (ends_anyhow[:, -1] > best[segment]).nonzero()[0].tolist():
             if ends_anyhow[number, -1] > best[segment[number]]:
                 best[segment[number]] = ends_anyhow[number, -1]
                 found[int(segment[number])] = prefixes[number]
@@ -116,10 +125,10 @@ def _search(
         scale, own, every = ends_anyhow.max(axis=1, keepdims=True), probs[segment], np.arange(len(segment))
         extended = (np.exp(ends_anyhow[:, None, :-1] - scale[:, None]) @ own)[:, 0]
         extended[every, last_label] = (np.exp(ends_in_blank[:, :-1] - scale) * own[every, :, last_label]).sum(axis=1)
-        parent, label = np.nonzero(extended > np.exp(np.minimum(best[segment, None] - scale, -_FLOOR)))
+        parent, label = (extended > np.exp(np.minimum(best[segment, None] - scale, -_FLOOR))).nonzero()
         if not len(parent):
             return found, inexact
-        if len(parent) > widths.min():
+        if len(parent) > narrowest:
             kept = _likeliest(segment[parent], np.log(extended[parent, label]) + scale[parent, 0], widths)
             inexact[segment[parent[~kept]]] = True
             parent, label = parent[kept], label[kept]
@@ -136,7 +145,8 @@ def _search(
 
 def _then_stay(before: Reals, stays: Reals) -> Reals:
     """Follows `before` with one class for a frame or more: the sum over when it begins, with no loop over frames."""
-    after = np.full(before.shape, -np.inf)
+    after = np.empty_like(before)
+    after[:, 0] = -np.inf
     np.logaddexp.accumulate(before[:, :-1] - stays[:, :-1], axis=1, out=after[:, 1:])
     after += stays
     return after
