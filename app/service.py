@@ -20,8 +20,9 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.recognizer = Recognizer(settings.model, settings.device)
-        self.cores = Cores(settings.threads, settings.max_uploads + settings.max_streams)
-        self.long_uploads = threading.Semaphore(2 * settings.threads)  # each holds its result in memory as it grows
+        running = settings.threads * self.recognizer.network.jobs_a_core
+        self.cores = Cores(running, settings.max_uploads + settings.max_streams)
+        self.long_uploads = threading.Semaphore(2 * running)  # each holds its result in memory as it grows
         self.uploads = self.streams = self.queued_bytes = 0
         self.stopping = False
         self._listening: set[asyncio.Timeout] = set()

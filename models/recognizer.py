@@ -26,7 +26,8 @@ class Recognizer:
         pace = pace or (LIVE if audio.live else FILE)
         windows, rate = Windows(self.network, self.model, pace), self.model.features.sample_rate
         for samples, last in audio.blocks(rate, round(pace.block_seconds * rate)):
-            yield *windows.push(samples, last), last
+            if window := windows.push(samples, last):
+                yield *window, last
 
     def finals(self, audio: AudioFile, decoder: Decoder, pace: Pace | None = None) -> Iterator[list[Phoneme]]:
         transcriber = Transcriber(self.model, decoder)

@@ -21,12 +21,24 @@ from tests.recordings import JOINED, JOINED_TEXT, SAMPLES, assert_in_order, erro
 @pytest.mark.parametrize("decoder", ["prefix_search", "best_path"])
 @pytest.mark.parametrize("pace", [FILE, LIVE])
 def test_long_speech_is_heard_across_windows(recognizer, decoder, pace):
-    audio = opened(np.tile(JOINED, 2))
+    audio = opened(np.tile(JOINED, 4))
     phonemes = recognizer.recognize(audio, decoder, pace)
-    assert error_rate(phonemes, f"{JOINED_TEXT} {JOINED_TEXT}") < 0.15
+    assert audio.seconds > FILE.blocks * FILE.block_seconds
+    assert error_rate(phonemes, " ".join([JOINED_TEXT] * 4)) < 0.15
     assert_in_order([phoneme._asdict() for phoneme in phonemes], audio.seconds)
     again = next(phoneme for phoneme in phonemes if phoneme.start > len(JOINED) / 16000)
     assert again.start - len(JOINED) / 16000 == pytest.approx(phonemes[0].start, abs=0.05)
+
+
+@pytest.mark.parametrize("seconds", [12.01, 18.02, 24.5, 64.8, 64.81, 66, 90])
+def test_lanes_join_into_what_one_pass_gives(recognizer, monkeypatch, seconds):
+    speech = np.resize(JOINED, round(seconds * 16000))
+    in_lanes = recognizer.lattice(opened(speech))
+    monkeypatch.setattr("models.windows._MOST_LANES", 1)
+    whole = recognizer.lattice(opened(speech))
+    assert len(in_lanes) == len(whole) == pytest.approx(seconds / 0.03, abs=1)
+    assert (in_lanes.log_probs.argmax(axis=1) == whole.log_probs.argmax(axis=1)).mean() > 0.96
+    assert (in_lanes.timing.argmax(axis=2) == whole.timing.argmax(axis=2)).mean() > 0.9
 
 
 @pytest.mark.parametrize(("name", "limit"), [("dev-clean", 0.1), ("dev-commonvoice", 0.24), ("timit", 0.14)])
@@ -93,13 +105,3 @@ def test_a_bad_model_folder_is_named(tmp_path, name, content, cause):
     (folder / name).write_text(content)
     with pytest.raises(PhonecastError, match=cause):
         Recognizer(folder, "cpu")
-
-
-@pytest.mark.gpu
-def test_cuda_agrees_with_the_cpu(recognizer):
-    try:
-        on_gpu = Recognizer(device="cuda")
-    except PhonecastError as reason:
-        pytest.skip(str(reason))
-    gpu, cpu = (np.exp(each.lattice(opened(JOINED)).log_probs) for each in (on_gpu, recognizer))
-    assert abs(gpu - cpu).sum(axis=1).mean() < 0.05

@@ -25,7 +25,7 @@ def recognize(
     recognizer: Recognizer, paths: Sequence[Path], options: PhonemeOptions, folder: Path | None, threads: int | None
 ) -> int:
     job = Recognize(recognizer, options)
-    return _live_or_batch(job, paths, options.channel, folder, threads)
+    return _live_or_batch(job, paths, options.channel, folder, _workers(recognizer, threads))
 
 
 def align(
@@ -36,7 +36,7 @@ def align(
 
     given = None if options.text is None and options.phonemes is None else Align(recognizer, options)
     return _Batch(paths, options.format, options.channel, folder).run(
-        lambda recording: given or beside(recording), threads
+        lambda recording: given or beside(recording), _workers(recognizer, threads)
     )
 
 
@@ -44,14 +44,18 @@ def keywords(
     recognizer: Recognizer, paths: Sequence[Path], options: KeywordOptions, folder: Path | None, threads: int | None
 ) -> int:
     job = FindKeywords(recognizer, options)
-    return _live_or_batch(job, paths, options.channel, folder, threads)
+    return _live_or_batch(job, paths, options.channel, folder, _workers(recognizer, threads))
+
+
+def _workers(recognizer: Recognizer, threads: int | None) -> int:
+    return (threads or usable_cores()) * recognizer.network.jobs_a_core
 
 
 def _live_or_batch(
-    job: Recognize | FindKeywords, paths: Sequence[Path], channel: int | None, folder: Path | None, threads: int | None
+    job: Recognize | FindKeywords, paths: Sequence[Path], channel: int | None, folder: Path | None, workers: int
 ) -> int:
     if list(paths) != [STDIN] or folder or job.format != "text":
-        return _Batch(paths, job.format, channel, folder).run(lambda _: job, threads)
+        return _Batch(paths, job.format, channel, folder).run(lambda _: job, workers)
     audio = AudioFile(sys.stdin.buffer, channel)
     for text in job.live_text(audio):
         _print(text.encode())
@@ -72,10 +76,10 @@ class _Batch:
             if count > 1 and (folder or format == "ctm"):
                 raise InvalidOption(f"{count} recordings are called {name}: name the folder that holds them all.")
 
-    def run(self, job_for: Callable[[Recording], Job], threads: int | None) -> int:
+    def run(self, job_for: Callable[[Recording], Job], workers: int) -> int:
         """The exit status."""
         failed = False
-        with self._progress() as done, ThreadPoolExecutor(threads or usable_cores()) as pool:
+        with self._progress() as done, ThreadPoolExecutor(workers) as pool:
             # Ctrl-C reaches only the main thread, and another could wait on a pipe for ever.
             each = map if any(recording.path == STDIN for recording in self._recordings) else pool.map
             try:
