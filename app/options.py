@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from models.audio.converter import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
-from models.choices import KEYWORD_THRESHOLD, Alphabet, Decoder, Encoding, Format
+from models.choices import KEYWORD_THRESHOLD, Alphabet, Decoder, Encoding, Format, StreamPace
 from models.errors import InvalidOption
 
 _KEYWORD = "A word, a phrase, or phonemes between slashes: `/K AE T/`. Repeat it for several."
@@ -66,6 +66,7 @@ class StreamOptions(Options):
     sample_rate: int = Field(16000, ge=LOWEST_RATE, le=HIGHEST_RATE)
     encoding: Encoding = "s16le"
     channels: int = Field(1, ge=1, le=MOST_CHANNELS)
+    pace: StreamPace = "live"
     decoder: Decoder = "prefix_search"
     alphabet: Alphabet = "arpabet"
     keyword: list[str] = []

@@ -6,6 +6,7 @@ Device = Literal["auto", "cpu", "cuda"]
 Decoder = Literal["prefix_search", "best_path"]
 Alphabet = Literal["arpabet", "ipa"]
 Format = Literal["json", "text", "textgrid", "ctm", "csv", "visemes"]
+StreamPace = Literal["live", "file"]
 Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
 
 KEYWORD_THRESHOLD = 0.5

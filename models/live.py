@@ -4,14 +4,18 @@ from dataclasses import dataclass, field
 
 from models.audio.converter import Converter
 from models.audio.pcm import PcmBuffer
-from models.choices import Decoder, Encoding
+from models.choices import Decoder, Encoding, StreamPace
 from models.expected import Expected
 from models.recognizer import Recognizer
 from models.spotter import Match, Spotter
 from models.transcriber import Phoneme, Transcriber
-from models.windows import LIVE, Windows
+from models.windows import FILE, LIVE, Windows
 
 _BLOCKS_AT_ONCE = 12  # of a backlog, so that a fast sender holds a core for milliseconds only
+_PACES = {
+    "live": LIVE,
+    "file": FILE.in_blocks_of(LIVE.block_seconds),
+}  # small blocks keep the buffer of raw bytes small
 
 
 @dataclass
@@ -30,13 +34,14 @@ class LiveRecognition:
         rate: int,
         encoding: Encoding,
         channels: int,
+        pace: StreamPace,
         decoder: Decoder,
         keywords: list[Expected],
         threshold: float,
     ) -> None:
         self._keywords, self._threshold = keywords, threshold
         self._recognizer, self._rate, self._channels, self._decoder = recognizer, rate, channels, decoder
-        self._block = round(LIVE.block_seconds * rate)
+        self._pace, self._block = _PACES[pace], round(LIVE.block_seconds * rate)
         self._frames = 0
         self.pcm = PcmBuffer(encoding, channels)
         self._restart()
@@ -67,14 +72,16 @@ class LiveRecognition:
     def _restart(self) -> None:
         model = self._recognizer.model
         self._converter = Converter(self._rate, self._channels, model.features.sample_rate)
-        self._windows = Windows(self._recognizer.network, model, LIVE)
+        self._windows = Windows(self._recognizer.network, model, self._pace)
         self._transcriber = Transcriber(model, self._decoder, self.seconds)
         self._spotter = Spotter(self._keywords, model, self._threshold, self.seconds) if self._keywords else None
 
     def _recognise(self, update: Update, last: bool) -> None:
         frames = self.pcm.take(self._block)
         self._frames += len(frames)
-        window, settled = self._windows.push(self._converter.convert(frames, last), last)
+        if not (outputs := self._windows.push(self._converter.convert(frames, last), last)):
+            return
+        window, settled = outputs
         final, update.partial = self._transcriber.push(window, settled, self.seconds, last)
         update.final += final
         if self._spotter:

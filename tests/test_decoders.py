@@ -70,6 +70,13 @@ def test_a_cut_at_a_label_emits_it_once(left, right):
     assert labellings(joined)[found.labels] >= 0.5 * labellings(joined)[decoders.best_path(joined).labels]
 
 
+def test_only_a_long_segment_is_cut_at_a_nearly_certain_blank():
+    weak, gap = [[0.6, 0.4]], [[0.995, 0.005]]
+    assert decoders.prefix_search(np.log(weak + gap * 2 + weak)).labels == (1,)
+    assert decoders.prefix_search(np.log(weak + gap * 12 + weak)).labels == ()
+    assert decoders.prefix_search(np.log(weak + gap * 12 + weak), threshold=1).labels == (1,)
+
+
 def test_prefix_search_sums_the_paths_that_best_path_misses():
     log_probs = np.log([[0.6, 0.4], [0.6, 0.4]])
     assert decoders.best_path(log_probs).labels == ()

@@ -57,6 +57,14 @@ def test_finals_depend_on_the_samples_alone(server, encoding, subtype, rate, cha
     assert whole[-1]["end"] == pytest.approx(2.8, abs=0.2)
 
 
+def test_at_the_pace_of_a_file_a_stream_is_heard_in_long_windows(server):
+    pcm = s16le(np.tile(JOINED, 4))
+    whole, pieces = (converse(server, sent, "pace=file")[0] for sent in ([pcm], cut(pcm, 30001)))
+    assert finals(whole) == finals(pieces)
+    assert sum(message["type"] == "final" for message in pieces) == 2
+    assert error_rate(finals(whole), " ".join([JOINED_TEXT] * 4)) < 0.15
+
+
 def test_flush_makes_all_final_and_the_stream_goes_on(server):
     messages, _ = converse(server, [FLUSH, PCM + PCM[:1], FLUSH, FLUSH, {"type": "keepalive"}, PCM[1:]])
     first, second, _ = (count for count, message in enumerate(messages) if message["type"] == "flushed")

@@ -70,10 +70,12 @@ class _Conversation:
             options.sample_rate,
             options.encoding,
             options.channels,
+            options.pace,
             options.decoder,
             expect_keywords(options.keyword, model),
             options.threshold,
         )
+        self._urgent = options.pace == "live"
         self._partial: list[Phoneme] = []
         self._audio_seconds = service.metrics.audio.labels("/v1/stream")
 
@@ -116,9 +118,9 @@ class _Conversation:
     async def _recognise(self, flush: bool) -> None:
         live, cores, before = self._live, self._service.cores, self._live.seconds
         while live.ready:
-            await self._report(await cores.run(live.advance, live=True))
+            await self._report(await cores.run(live.advance, self._urgent))
         if flush:
-            await self._report(await cores.run(live.flush, live=True))
+            await self._report(await cores.run(live.flush, self._urgent))
         if live.seconds > before:
             self._audio_seconds.inc(live.seconds - before)
 

@@ -41,7 +41,7 @@ class Converter:
 
     def _rescale(self, frames: Floats) -> Floats:
         """Some programs write floats at the scale of integers."""
-        peak = float(np.abs(frames).max(initial=0))
+        peak = float(np.maximum(frames.max(initial=0), -frames.min(initial=0)))
         if not np.isfinite(peak):
             raise UnsupportedAudio(NOT_FINITE)
         # A stray sample or a click is no sign of the scale.
@@ -51,7 +51,7 @@ class Converter:
 
     def _mix(self, frames: Floats) -> Floats:
         """The mean, but silent channels do not dilute it and channels in opposite phase do not cancel."""
-        changes = frames[1:] - frames[:-1]  # free of DC offsets
+        changes = (frames[1:] - frames[:-1])[::7]  # free of DC offsets; a sample of them is enough
         self._covariance += changes.T @ changes
         power = self._covariance.diagonal()
         loudest = power.argmax()

@@ -26,7 +26,7 @@ class Nameless:
         self.read = file.read1 if not file.seekable() else file.read  # type: ignore[attr-defined]
         self._file = file
         if file.seekable():
-            self.seek, self.tell = self._seek, file.tell
+            self.seek, self.tell, self.readinto = self._seek, file.tell, file.readinto  # type: ignore[attr-defined]
 
     def _seek(self, offset: int, whence: int = 0) -> int:
         try:
