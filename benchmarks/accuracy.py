@@ -1,4 +1,4 @@
-"""Phoneme error rates: by decoder, precision and pace on whole sets, and beside hama on a fixed part of each."""
+"""Phoneme error rates on whole sets, by decoder, precision and pace."""
 
 import shutil
 import tempfile
@@ -10,11 +10,10 @@ from pathlib import Path
 import typer
 
 from app.machine import usable_cores
-from benchmarks.peers import hama_phonemes
-from benchmarks.speech import fixed_minutes, row, scorable_rows
+from benchmarks.speech import row, scorable_rows
 from models.choices import Decoder
 from models.corpora import Utterance
-from models.evaluation import mark, recognize_and_mark, report
+from models.evaluation import recognize_and_mark, report
 from models.folder import BUNDLED, FLOAT_GRAPH, INT8_GRAPH
 from models.recognizer import Recognizer
 from models.windows import FILE, LIVE, Pace
@@ -28,21 +27,8 @@ def _rate(
     return f"{100 * report(marked).error_rate:.2f}"
 
 
-def main(data: list[Path], model: Path = BUNDLED, peer_minutes: float = 0) -> None:
-    """With --peer-minutes, compares with hama; without, our own variants."""
+def main(data: list[Path], model: Path = BUNDLED) -> None:
     int8 = Recognizer(model, "cpu")
-    if peer_minutes:
-        row("Set", "Utterances", "phonecast", "hama")
-        for path in data:
-            speech = fixed_minutes(scorable_rows(path), peer_minutes)
-            theirs = report([mark(utterance, hama_phonemes(samples)) for utterance, samples in speech])
-            row(
-                path.name,
-                len(speech),
-                _rate(int8, [utterance for utterance, _ in speech]),
-                f"{100 * theirs.error_rate:.2f}",
-            )
-        return
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(model, folder, dirs_exist_ok=True)
         shutil.copy(model / FLOAT_GRAPH, Path(folder, INT8_GRAPH))

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pocketsphinx
 import typer
 from rapidfuzz.distance import Levenshtein
 
-from benchmarks.peers import pocketsphinx_alignment
 from benchmarks.speech import RATE, row, samples_of, scorable_rows
 from models.aligner import AlignedWord
 from models.corpora import Utterance, read_corpus
 from models.expected import expect_phonemes, expect_text
+from models.features import Floats
 from models.folder import BUNDLED
 from models.phonemes import ARPABET
 from models.recognizer import Recognizer
@@ -35,6 +36,21 @@ _FOLDED = {
     "ENG": "NG",
     "DX": "T",
 }
+
+
+def _pocketsphinx_alignment(samples: Floats, words: list[str]) -> list[list[tuple[str, float, float]]]:
+    """Each word's phonemes with their starts and ends. One pass finds the words, another their phonemes."""
+    decoder = pocketsphinx.Decoder(samprate=RATE, lm=None, bestpath=False, loglevel="FATAL")
+    for prepare in (lambda: decoder.set_align_text(" ".join(words)), decoder.set_alignment):
+        prepare()
+        decoder.start_utt()
+        decoder.process_raw((samples * 32767).astype(np.int16).tobytes(), full_utt=True)
+        decoder.end_utt()
+    return [
+        [(phone.name, phone.start / 100, (phone.start + phone.duration) / 100) for phone in word]
+        for word in decoder.get_alignment()
+        if word.name[0] not in "<["
+    ]
 
 
 def _annotated(utterance: Utterance, suffix: str) -> list[Interval]:
@@ -72,7 +88,7 @@ def boundaries(timit: Path, model: Path = BUNDLED) -> None:
         "phonecast": lambda u, words: [
             [p[:3] for p in w.phonemes] for w in _align(recognizer, u, text=" ".join(words))
         ],
-        "PocketSphinx": lambda u, words: pocketsphinx_alignment(samples_of(u), words),
+        "PocketSphinx": lambda u, words: _pocketsphinx_alignment(samples_of(u), words),
     }
     row("Aligner", "Words, ms", "Phones, ms", "Words by speaker", "Boundaries")
     for name, align in aligners.items():

@@ -35,6 +35,17 @@ class Running:
 
 
 @contextmanager
+def pinned(cores: int) -> Iterator[None]:
+    """Keeps this thread, and the threads and processes that it starts, to that many cores."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(before)[:cores])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+@contextmanager
 def serving(core: int | None = None, **settings: object) -> Iterator[Running]:
     """`core` pins the server to one core."""
     variables = os.environ | {f"PHONECAST_{name.upper()}": str(value) for name, value in settings.items()}

@@ -35,6 +35,12 @@ def fixed_minutes(utterances: Sequence[Utterance], minutes: float) -> list[tuple
     return [(utterances[number], chosen[number]) for number in sorted(chosen)]
 
 
+def clips_of(data: Path, seconds: int) -> list[Floats]:
+    """Two minutes of joined speech, repeated if there is less, in clips of that length; or one longer clip."""
+    joined = np.concatenate([samples for _, samples in fixed_minutes(scorable_rows(data), 2)])
+    return list(np.resize(joined, (max(1, 120 // seconds), seconds * RATE)))
+
+
 def encoded(samples: Floats, rate: int = RATE, format: str = "WAV", subtype: str | None = None) -> bytes:
     soundfile.write(file := io.BytesIO(), samples.clip(-1, 1), rate, subtype, format=format)
     return file.getvalue()

@@ -13,8 +13,10 @@ import soxr
 import typer
 from websockets.asyncio.client import connect
 
-from benchmarks.serving import serving
-from benchmarks.speech import RATE, encoded, fixed_minutes, row, scorable_rows
+from benchmarks.serving import pinned, serving
+from benchmarks.speech import RATE, clips_of, encoded, row
+from models.choices import Device
+from models.folder import BUNDLED
 
 _MESSAGES_A_SECOND = 50
 
@@ -55,14 +57,13 @@ def _delays(received: Received) -> list[tuple[float, float]]:
     return delays
 
 
-def main(data: Path, counts: list[int], seconds: int = 20, rate: int = RATE) -> None:
-    server_core, client_core, *_ = sorted(os.sched_getaffinity(0))
-    joined = soxr.resample(
-        np.concatenate([samples for _, samples in fixed_minutes(scorable_rows(data), 10)]), RATE, rate
-    )
+def main(
+    data: Path, counts: list[int], seconds: int = 20, rate: int = RATE, model: Path = BUNDLED, device: Device = "cpu"
+) -> None:
+    server_core = max(os.sched_getaffinity(0))
+    joined = soxr.resample(np.concatenate(clips_of(data, 2 * seconds)), RATE, rate)
     row("Streams", "First shown, median ms", "95th", "Final, median ms", "95th", "Server's core, %")
-    with serving(core=server_core, device="cpu", max_streams=max(counts)) as server:
-        os.sched_setaffinity(0, {client_core})
+    with serving(core=server_core, model=model, device=device, max_streams=max(counts)) as server, pinned(1):
         url, process = server.stream_url(f"sample_rate={rate}"), psutil.Process(server.process.pid)
 
         async def crowd(count: int) -> list[Received]:
