@@ -28,6 +28,7 @@ VISEMES = {phoneme: shape for shape, phonemes in _MOUTH_SHAPES.items() for phone
 _FROM_IPA = {ipa: name for name, ipa in IPA.items()} | {
     "ə": "AH", "ɚ": "ER", "ɜ": "ER", "ɒ": "AA", "əʊ": "OW", "g": "G", "r": "R", "ɫ": "L", "ʧ": "CH", "ʤ": "JH",
 }  # fmt: skip
+_UNSTRESSED = {name + stress: name for name in IPA for stress in ("", "0", "1", "2")}
 _IPA_MARKS = re.compile("[ˈˌː\u0361]")  # stress, length, and the tie of an affricate
 
 
@@ -37,15 +38,14 @@ def from_ipa(symbol: str) -> str | None:
 
 def without_stress(symbols: Sequence[str]) -> tuple[str, ...]:
     """Drops ARPAbet's stress digits; labels of other sets stay as they are."""
-    return tuple(symbol[:-1] if symbol[-1] in "012" and symbol[:-1] in IPA else symbol for symbol in symbols)
+    return tuple(_UNSTRESSED.get(symbol, symbol) for symbol in symbols)
 
 
 def parse(phonemes: str) -> tuple[str, ...]:
     """Phonemes between spaces, in ARPAbet (with or without stress, in either case) or IPA, as ARPAbet."""
     parsed = []
     for symbol in phonemes.split():
-        (name,) = without_stress([symbol.upper()])
-        if not (known := name if name in IPA else from_ipa(symbol)):
+        if not (known := _UNSTRESSED.get(symbol.upper()) or from_ipa(symbol)):
             raise InvalidText(f"There is no phoneme {symbol[:20]!r}: use ARPAbet or IPA, with spaces between phonemes.")
         parsed.append(known)
     return tuple(parsed)
