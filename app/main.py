@@ -7,7 +7,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from app.errors import answer_errors
 from app.metrics import Observe
-from app.routes import status, stream, uploads
+from app.routes import page, status, stream, uploads
 from app.service import Service
 from app.settings import Settings
 
@@ -18,7 +18,7 @@ def create_app(settings: Settings) -> FastAPI:
         title="phonecast", summary="Speech in, timed phonemes out.", version=version("phonecast"), redoc_url=None
     )
     app.state.service = service = Service(settings)
-    for router in (uploads.router, stream.router, status.router):
+    for router in (uploads.router, stream.router, status.router, page.router):
         app.include_router(router)
     answer_errors(app)
     if settings.allowed_origins:

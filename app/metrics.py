@@ -55,7 +55,8 @@ class Observe:
             await self._app(scope, receive, sending)
         finally:
             seconds = time.perf_counter() - began
-            route = scope["path"] if "endpoint" in scope else "other"  # what clients make up stays out of both
+            # What clients make up stays out of both, so a route with a parameter goes by its pattern.
+            route = getattr(scope.get("route"), "path", scope["path"]) if "endpoint" in scope else "other"
             method = scope.get("method", "WS")
             self._metrics.requests.labels(route, status).inc()
             if scope["type"] == "http":
