@@ -7,7 +7,7 @@ import { record, stopRecording } from "./live.js";
 import { learnAboutServer } from "./server/about.js";
 import { post, request } from "./server/http.js";
 import { NO_RECORDING, state, update, watch } from "./state.js";
-import { perform, performInstead } from "./tasks.js";
+import { Mistake, perform, performInstead } from "./tasks.js";
 import { search, typedKeywords } from "./views/find.js";
 import { score, typedSentence } from "./views/practise.js";
 
@@ -38,9 +38,14 @@ function open(getFile) {
   });
 }
 
-function recognise(file, task) {
+async function recognise(file, task) {
   task.report(`Recognising ${file.name}…`);
-  return post("v1/phonemes", file, [], task);
+  try {
+    return await post("v1/phonemes", file, [], task);
+  } catch (error) {
+    // The last recording stays on screen, so this must say which file it means.
+    throw error instanceof Mistake ? new Mistake(`${file.name}: ${error.message}`) : error;
+  }
 }
 
 $("record").onclick = () => (state.live ? stopRecording() : speak());

@@ -32,6 +32,6 @@ export async function loadSound(file, duration, asked = false) {
       drifts && "The browser and the server read different lengths, so sound and phonemes may be out of step.",
     );
   } catch {
-    set(null, "This browser cannot decode the file, so it cannot be drawn or played. A 16-bit WAV always can.");
+    set(null, "This browser cannot decode the file. To see and hear it too, save it as a 16-bit WAV.");
   }
 }

@@ -16,7 +16,7 @@ export function upload(path, file, options, task) {
   // The server would refuse at once, but a browser reads no reply until it has sent everything.
   if (file.size > uploadLimit()) {
     throw new Mistake(
-      `${file.name} is over this server’s limit of ${state.server.max_upload_mb} MB: compress or split it.`,
+      `The file is over this server’s limit of ${state.server.max_upload_mb} MB: compress or split it.`,
     );
   }
   const form = new FormData();
@@ -66,6 +66,6 @@ async function whyUnsent(file) {
     await (file?.size ? file.slice(0, 1) : file)?.arrayBuffer();
     return new Error("The server cannot be reached: check the connection, and that it is running.");
   } catch {
-    return new Mistake(`${file.name} cannot be read: it is a folder, or has changed since it was opened.`);
+    return new Mistake("The file cannot be read: it is a folder, or has changed since it was opened.");
   }
 }

@@ -85,20 +85,23 @@ function paintPhonemes({ pen, start, end, width, floor, x, colour, font }, phone
 }
 
 function paintMatches({ pen, start, end, floor, x, colour, font }, matches) {
-  font("600 13px");
   const rows = []; // where each row of flags ends, so that matches that overlap are both read
+  const flags = [];
+  font("600 13px");
   for (const match of matches.filter((match) => match.end > start && match.start < end)) {
     const [left, right] = [x(match.start), x(match.end)];
     const text = Math.max(0, left) + 6;
-    const flagEnd = Math.max(right, text + pen.measureText(match.keyword).width + 6);
     const free = rows.findIndex((taken) => taken <= left);
     const row = free < 0 ? rows.length : free;
     const top = row * (FLAG + 2);
-    rows[row] = flagEnd;
+    rows[row] = Math.max(right, text + pen.measureText(match.keyword).width + 6);
+    flags.push({ keyword: match.keyword, left, top, text, width: rows[row] - left });
     if (match === state.selected) box(pen, OVERLAY, left, top, right - left, floor - top, 0.18);
-    for (const edge of [left, right - 2]) box(pen, colour("mark"), edge, top, 2, floor + TIER - top);
-    box(pen, colour("mark"), left, top, flagEnd - left, FLAG);
-    write(pen, colour("night"), match.keyword, text, top + FLAG / 2 + 1);
+    for (const edge of [left, right - 2]) box(pen, colour("mark"), edge, top, 2, floor - top);
+  }
+  for (const { keyword, left, top, text, width } of flags) {
+    box(pen, colour("mark"), left, top, width, FLAG);
+    write(pen, colour("night"), keyword, text, top + FLAG / 2 + 1);
   }
 }
 

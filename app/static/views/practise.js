@@ -60,7 +60,7 @@ function wordCard(word) {
 
 function verdict({ score, words }) {
   const weak = words.filter((word) => gradeOfWord(word) !== GRADES[0]).length;
-  const advice = weak ? `${count(weak, "word")} to work on.` : "Every word was clear.";
+  const advice = weak ? `${count(weak, "word")} to work on.` : "Every expected sound was good.";
   return [element("strong", {}, percent(score)), ` ${advice}`];
 }
 
