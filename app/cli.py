@@ -60,11 +60,12 @@ def recognize(
 ) -> None:
     """Print the phonemes in recordings. From a pipe, they appear as they become final."""
     from app.commands import recordings
+    from app.jobs import Recognize
     from app.options import PhonemeOptions
     from models.recognizer import Recognizer
 
     options = PhonemeOptions.parse(dict(decoder=decoder, alphabet=alphabet, format=format, channel=channel).items())
-    raise typer.Exit(recordings.recognize(Recognizer(model, device), audio, options, output_dir, threads))
+    raise typer.Exit(recordings.listen(Recognizer(model, device), Recognize, audio, options, output_dir, threads))
 
 
 @cli.command()
@@ -106,12 +107,15 @@ def keywords(
 ) -> None:
     """Find words, phrases or strings of phonemes."""
     from app.commands import recordings
+    from app.jobs import FindKeywords
     from app.options import KeywordOptions
     from models.recognizer import Recognizer
 
     pairs = [("threshold", threshold), ("format", format), ("channel", channel), *(("keyword", k) for k in keyword)]
     raise typer.Exit(
-        recordings.keywords(Recognizer(model, device), audio, KeywordOptions.parse(pairs), output_dir, threads)
+        recordings.listen(
+            Recognizer(model, device), FindKeywords, audio, KeywordOptions.parse(pairs), output_dir, threads
+        )
     )
 
 

@@ -10,7 +10,6 @@ from app.formats import WRITERS, Timeline
 from app.options import AlignOptions, KeywordOptions, PhonemeOptions
 from app.replies import AboutAudio, AlignReply, KeywordsReply, PhonemesReply, Spelling, match_entry
 from models.audio.file import AudioFile
-from models.choices import Format
 from models.errors import InvalidOption, InvalidText
 from models.expected import expect_keywords, expect_phonemes, expect_text
 from models.recognizer import Recognizer
@@ -19,8 +18,6 @@ from models.transcriber import Phoneme
 
 
 class Job(Protocol):
-    format: Format
-
     def run(self, audio: AudioFile, name: str) -> bytes:
         """The result, in UTF-8. `name` is the recording's, for the formats that state it."""
 
@@ -31,14 +28,14 @@ def _about(audio: AudioFile, recognizer: Recognizer) -> AboutAudio:
 
 class Recognize:
     def __init__(self, recognizer: Recognizer, options: PhonemeOptions) -> None:
-        self._recognizer, self._decoder, self.format = recognizer, options.decoder, options.format
+        self._recognizer, self._decoder, self._format = recognizer, options.decoder, options.format
         self._spelling = Spelling(recognizer.model, options.alphabet, options.format)
 
     def run(self, audio: AudioFile, name: str) -> bytes:
         phonemes = self._recognizer.recognize(audio, self._decoder)
         about = _about(audio, self._recognizer)
-        if self.format != "json":
-            return WRITERS[self.format](Timeline(name, about["duration"], self._spelling, phonemes)).encode()
+        if self._format != "json":
+            return WRITERS[self._format](Timeline(name, about["duration"], self._spelling, phonemes)).encode()
         text, entries = self._spelling.text(phonemes), self._spelling.phonemes(phonemes)
         return to_json(PhonemesReply(text=text, phonemes=entries, **about, decoder=self._decoder))
 
@@ -51,7 +48,7 @@ class Recognize:
 
 class Align:
     def __init__(self, recognizer: Recognizer, options: AlignOptions) -> None:
-        self._recognizer, self.format = recognizer, options.format
+        self._recognizer, self._format = recognizer, options.format
         self._spelling = Spelling(recognizer.model, options.alphabet, options.format)
         if options.text and options.phonemes:
             raise InvalidOption("Both `text` and `phonemes` were given: give one.")
@@ -65,10 +62,10 @@ class Align:
     def run(self, audio: AudioFile, name: str) -> bytes:
         alignment = self._recognizer.align(audio, self._words)
         about = _about(audio, self._recognizer)
-        if self.format != "json":
+        if self._format != "json":
             phonemes = [Phoneme(*phoneme[:4]) for word in alignment.words for phoneme in word.phonemes]
             timeline = Timeline(name, about["duration"], self._spelling, phonemes, alignment.words, self._has_words)
-            return WRITERS[self.format](timeline).encode()
+            return WRITERS[self._format](timeline).encode()
         words = list(map(self._spelling.word, alignment.words))
         likelihood = round(alignment.log_probability, 3) if math.isfinite(alignment.log_probability) else None
         return to_json(AlignReply(words=words, score=alignment.score, log_probability=likelihood, **about))
@@ -77,14 +74,14 @@ class Align:
 class FindKeywords:
     def __init__(self, recognizer: Recognizer, options: KeywordOptions) -> None:
         self._recognizer, self._threshold = recognizer, options.threshold
-        self.format: Format = options.format
+        self._format = options.format
         self._keywords = expect_keywords(options.keyword, recognizer.model)
 
     def run(self, audio: AudioFile, name: str) -> bytes:
         matches = sorted(
             self._recognizer.matches(audio, self._keywords, self._threshold), key=lambda match: match.start
         )
-        if self.format == "text":
+        if self._format == "text":
             return "".join(map(_match_line, matches)).encode()
         return to_json(KeywordsReply(matches=list(map(match_entry, matches)), **_about(audio, self._recognizer)))
 

@@ -41,19 +41,18 @@ class Options(BaseModel):
 
 class FileOptions(Options):
     channel: PositiveInt | None = Field(None, description="The one channel to hear, from 1. By default all are mixed.")
+    format: Format = "json"
 
 
 class PhonemeOptions(FileOptions):
     decoder: Decoder = "prefix_search"
     alphabet: Alphabet = "arpabet"
-    format: Format = "json"
 
 
 class AlignOptions(FileOptions):
     text: str | None = Field(None, description="What was said. A word may carry its pronunciation: `read/R EH D/`.")
     phonemes: str | None = Field(None, description="In place of `text`: ARPAbet or IPA, between spaces.")
     alphabet: Alphabet = "arpabet"
-    format: Format = "json"
 
 
 class KeywordOptions(FileOptions):

@@ -22,6 +22,8 @@ class Server(uvicorn.Server):
         tune_malloc({ARENA_MAX: settings.threads})  # or waiting threads spread freed memory over eight arenas a core
         app = create_app(settings)
         self._service: Service = app.state.service
+        if settings.threads > 1:
+            self._service.forks.start(2 * settings.threads)  # an upload keeps its fork while it stands aside
         super().__init__(
             uvicorn.Config(
                 app,

@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 
 from app.cores import Cores
 from app.errors import Busy
+from app.forks import Forks
 from app.metrics import Metrics
 from app.settings import Settings
 from models.recognizer import Recognizer
@@ -20,6 +21,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.recognizer = Recognizer(settings.model, settings.device)
+        self.forks = Forks(self.recognizer)
         running = settings.threads * self.recognizer.network.jobs_a_core
         self.cores = Cores(running, settings.max_uploads + settings.max_streams)
         self.long_uploads = threading.Semaphore(2 * running)  # each holds its result in memory as it grows

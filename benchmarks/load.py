@@ -9,7 +9,6 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-import psutil
 import soxr
 import typer
 
@@ -46,7 +45,7 @@ def _mixed_load(server: Running, data: Path, clients: int, uploads: int, streams
         reply = post(requests[number])
         return "same" if reply.content == lone[number] else "different" if reply.is_success else str(reply.status_code)
 
-    requests, process = _requests(data), psutil.Process(server.process.pid)
+    requests = _requests(data)
     lone = [post(request).raise_for_status().content for request in requests]
     pcm = encoded(
         np.concatenate([x for _, x in fixed_minutes(scorable_rows(data), 1)])[: 20 * RATE], RATE, "RAW", "PCM_16"
@@ -57,7 +56,7 @@ def _mixed_load(server: Running, data: Path, clients: int, uploads: int, streams
         replies = [uploaders.submit(outcome, n) for n in random.Random(0).choices(range(len(requests)), k=uploads)]
         while not replies[-1].done():
             waits.append(seconds_for(lambda: server.client.get("/healthz")))
-            memory.append(process.memory_info().rss / 1e6)
+            memory.append(server.megabytes())
             time.sleep(0.1)
     print("Replies:", dict(Counter(reply.result() for reply in replies)))
     print(f"Streams equal to the lone one: {sum(stream.result() == lone_finals for stream in live)} of {streams}")
@@ -66,7 +65,8 @@ def _mixed_load(server: Running, data: Path, clients: int, uploads: int, streams
 
 
 def _corruptions(server: Running, count: int) -> None:
-    resource.prlimit(server.process.pid, resource.RLIMIT_AS, (_MEMORY_CAP, _MEMORY_CAP))
+    for process in server.processes():
+        resource.prlimit(process.pid, resource.RLIMIT_AS, (_MEMORY_CAP, _MEMORY_CAP))
     seeded, statuses = random.Random(1), Counter[int]()
     for kind, data in (formats := every_format()).items():
         for _ in range(count):

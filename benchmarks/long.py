@@ -21,17 +21,16 @@ from models.evaluation import mark, report, scorable
 
 def _watched(server: Running, route: str, audio: Path, **fields: str) -> Any:
     """Posts, and meanwhile watches the server's memory and `/healthz`."""
-    process, began = psutil.Process(server.process.pid), time.perf_counter()
-    idle = peak = process.memory_info().rss
-    slowest = 0.0
+    idle = peak = server.megabytes()
+    slowest, began = 0.0, time.perf_counter()
     with audio.open("rb") as file, ThreadPoolExecutor(1) as pool:
         reply = pool.submit(server.client.post, route, files={"file": file}, data=fields)
         while not reply.done():
             slowest = max(slowest, seconds_for(lambda: server.client.get("/healthz")))
-            peak = max(peak, process.memory_info().rss)
+            peak = max(peak, server.megabytes())
             time.sleep(0.02)
     print(
-        f"{route}: {time.perf_counter() - began:.1f} s, {peak / 1e6:.0f} MB ({(peak - idle) / 1e6:.0f} above idle), "
+        f"{route}: {time.perf_counter() - began:.1f} s, {peak:.0f} MB ({peak - idle:.0f} above idle), "
         f"slowest /healthz {1000 * slowest:.0f} ms"
     )
     return reply.result().raise_for_status().json()

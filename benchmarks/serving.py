@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 from websockets.sync.client import connect
 
 PHONECAST = [sys.executable, "-m", "app"]
@@ -28,6 +29,15 @@ class Running:
 
     def stream_url(self, query: str = "") -> str:
         return f"ws://127.0.0.1:{self.port}/v1/stream?{query}"
+
+    def processes(self) -> list[psutil.Process]:
+        """The server, and its forks."""
+        return [server := psutil.Process(self.process.pid), *server.children()]
+
+    def megabytes(self) -> float:
+        """Resident, with the pages that forks share counted once."""
+        server, *forks = self.processes()
+        return float(server.memory_info().rss + sum(fork.memory_full_info().uss for fork in forks)) / 1e6
 
     def metric(self, name: str) -> float:
         lines = self.client.get("/metrics").text.splitlines()

@@ -9,7 +9,6 @@ from unittest.mock import patch
 from urllib.parse import quote
 
 import numpy as np
-import psutil
 import typer
 from scipy.special import log_softmax
 
@@ -142,8 +141,7 @@ def main(data: Path, lengths: list[int] = [1, 3, 10, 60, 3600], model: Path = BU
         row("Times real time (times hama)", *(f"{length:,} s" for length in lengths))
         for name in columns[0]:
             row(name, *(column.get(name, "") for column in columns))
-        resident = psutil.Process(server.process.pid).memory_info().rss / 1e6
-        print(f"Ready after {server.start_seconds:.2f} s; {resident:.0f} MB resident after all of the above")
+        print(f"Ready after {server.start_seconds:.2f} s; {server.megabytes():.0f} MB resident after all of the above")
         print(f"phonecast --help: {_command(['--help'], 5):.2f} s")
         flat = log_softmax(np.random.default_rng(0).normal(0, 0.01, (2000, 40)), axis=1)
         print(f"Prefix search on 2,000 flat frames of 40: {seconds_for(lambda: decoders.prefix_search(flat)):.2f} s")

@@ -1,13 +1,17 @@
 """Limits, keys, load and stopping."""
 
+import asyncio
 import signal
 import socket
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from websockets.sync.client import connect
 
+from app.cores import Cores
 from app.machine import usable_cores
 from tests.recordings import JOINED, SAMPLE, SAMPLES, error_rate, s16le, saved
 from tests.running import converse, eventually, finals, serving, until_closed
@@ -59,8 +63,9 @@ def test_a_burst_is_queued_and_every_reply_is_the_lone_reply(server):
         assert list(pool.map(post, [bodies[kind] for kind in order])) == [lone[kind] for kind in order]
 
 
-def test_a_long_upload_starves_nobody_and_stops_when_its_client_leaves():
-    with serving(threads=1) as server:
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_long_upload_starves_nobody_and_stops_when_its_client_leaves(threads):
+    with serving(threads=threads) as server:
         with begin_upload(server, saved(np.zeros(16000 * 3 * 3600, np.int16), format="FLAC")):
             eventually(lambda: server.metric("phonecast_queue_bytes") > 0)
             assert server.client.post("/v1/phonemes", content=WAV).status_code == 200
@@ -68,6 +73,39 @@ def test_a_long_upload_starves_nobody_and_stops_when_its_client_leaves():
             assert server.metric("phonecast_uploads") == 1
         eventually(lambda: "/v1/phonemes 499" in server.log.read_text())
         assert server.metric("phonecast_audio_seconds_total") < 10
+        assert error_rate(server.client.post("/v1/phonemes", content=WAV).json()["phonemes"]) < 0.15
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="there are forks only on Linux")
+def test_forks_answer_as_threads_do_may_die_and_end_with_the_server():
+    def answers(server):
+        bodies = [WAV, saved(np.tile(JOINED, 3)), b"junk" * 99]
+        return [server.client.post("/v1/phonemes", content=body).content for body in bodies]
+
+    with serving(threads=1, device="cpu") as alone, serving(threads=2, device="cpu") as forked:
+        assert answers(forked) == answers(alone)
+        *others, used = sorted(forked.processes()[1:], key=lambda fork: fork.cpu_times().user)
+        used.kill()
+        assert forked.client.post("/v1/phonemes", content=WAV).status_code == 500
+        assert "ended with the status -9" in forked.log.read_text()
+        assert answers(forked) == answers(alone)
+    eventually(lambda: not any(fork.is_running() and fork.status() != "zombie" for fork in others))
+
+
+def test_streams_that_never_pause_do_not_keep_an_upload_out():
+    async def race():
+        cores = Cores(1, 9)
+
+        async def stream():
+            while not upload.done():
+                await cores.run(lambda: time.sleep(0.005), live=True)
+
+        first = [cores.run(lambda: time.sleep(0.01), live=True) for _ in range(4)]
+        upload = cores.run(lambda: "done")
+        await asyncio.wait_for(asyncio.gather(*first, *(stream() for _ in range(4))), 30)
+        return upload.result()
+
+    assert asyncio.run(race()) == "done"
 
 
 def test_keys_and_origins():

@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from app.commands.inputs import STDIN, Recording, recordings
+from app.forks import Forks
 from app.formats import SUFFIXES
 from app.jobs import Align, FindKeywords, Job, Recognize
 from app.machine import usable_cores
-from app.options import AlignOptions, KeywordOptions, PhonemeOptions
+from app.options import AlignOptions, FileOptions
+from app.orders import Order, Progress
 from models.audio.file import AudioFile
 from models.choices import Format
 from models.errors import InvalidOption, PhonecastError
@@ -21,54 +24,43 @@ from models.recognizer import Recognizer
 from models.textfiles import read_transcript
 
 
-def recognize(
-    recognizer: Recognizer, paths: Sequence[Path], options: PhonemeOptions, folder: Path | None, threads: int | None
+def listen(
+    recognizer: Recognizer,
+    job: type[Recognize | FindKeywords],
+    paths: Sequence[Path],
+    options: Any,
+    folder: Path | None,
+    threads: int | None,
 ) -> int:
-    job = Recognize(recognizer, options)
-    return _live_or_batch(job, paths, options.channel, folder, _workers(recognizer, threads))
-
-
-def align(
-    recognizer: Recognizer, paths: Sequence[Path], options: AlignOptions, folder: Path | None, threads: int | None
-) -> int:
-    def beside(recording: Recording) -> Job:
-        return Align(recognizer, options.model_copy(update={"text": read_transcript(recording.path)}))
-
-    given = None if options.text is None and options.phonemes is None else Align(recognizer, options)
-    return _Batch(paths, options.format, options.channel, folder).run(
-        lambda recording: given or beside(recording), _workers(recognizer, threads)
-    )
-
-
-def keywords(
-    recognizer: Recognizer, paths: Sequence[Path], options: KeywordOptions, folder: Path | None, threads: int | None
-) -> int:
-    job = FindKeywords(recognizer, options)
-    return _live_or_batch(job, paths, options.channel, folder, _workers(recognizer, threads))
-
-
-def _workers(recognizer: Recognizer, threads: int | None) -> int:
-    return (threads or usable_cores()) * recognizer.network.jobs_a_core
-
-
-def _live_or_batch(
-    job: Recognize | FindKeywords, paths: Sequence[Path], channel: int | None, folder: Path | None, workers: int
-) -> int:
-    if list(paths) != [STDIN] or folder or job.format != "text":
-        return _Batch(paths, job.format, channel, folder).run(lambda _: job, workers)
-    audio = AudioFile(sys.stdin.buffer, channel)
-    for text in job.live_text(audio):
+    """`recognize` and `keywords`, which print as they go when they read a pipe."""
+    checked = job(recognizer, options)
+    if list(paths) != [STDIN] or folder or options.format != "text":
+        return _Batch(recognizer, paths, options.format, folder).run(job, lambda _: options, threads)
+    audio = AudioFile(sys.stdin.buffer, options.channel)
+    for text in checked.live_text(audio):
         _print(text.encode())
     _warn_if_cut(audio, STDIN)
     return 0
 
 
+def align(
+    recognizer: Recognizer, paths: Sequence[Path], options: AlignOptions, folder: Path | None, threads: int | None
+) -> int:
+    def own_options(recording: Recording) -> AlignOptions:
+        return options if given else options.model_copy(update={"text": read_transcript(recording.path)})
+
+    if given := options.text is not None or options.phonemes is not None:
+        Align(recognizer, options)  # a bad text is refused once, not for each recording
+    return _Batch(recognizer, paths, options.format, folder).run(Align, own_options, threads)
+
+
 class _Batch:
-    def __init__(self, paths: Sequence[Path], format: Format, channel: int | None, folder: Path | None) -> None:
-        self._recordings, self._format, self._channel, self._folder = recordings(paths), format, channel, folder
+    def __init__(self, recognizer: Recognizer, paths: Sequence[Path], format: Format, folder: Path | None) -> None:
+        self._recordings, self._format, self._folder = recordings(paths), format, folder
+        self._forks, self._jobs_a_core = Forks(recognizer), recognizer.network.jobs_a_core
         self._several = len(paths) > 1 or paths[0].is_dir()
         self._stems = Counter(str(r.relative.with_suffix("")).casefold() for r in self._recordings)
-        self._watch: Callable[[Recording, AudioFile], None] = lambda *_: None
+        self._watch: Callable[[Recording, float], None] = lambda *_: None
         self._interrupted = False
         if not folder and len(self._recordings) > 1 and format not in ("text", "json", "ctm"):
             raise InvalidOption(f"The format {format} holds one recording: add --output-dir.")
@@ -76,33 +68,41 @@ class _Batch:
             if count > 1 and (folder or format == "ctm"):
                 raise InvalidOption(f"{count} recordings are called {name}: name the folder that holds them all.")
 
-    def run(self, job_for: Callable[[Recording], Job], workers: int) -> int:
+    def run(
+        self, job: Callable[[Recognizer, Any], Job], options: Callable[[Recording], FileOptions], threads: int | None
+    ) -> int:
         """The exit status."""
-        failed = False
-        with self._progress() as done, ThreadPoolExecutor(workers) as pool:
+
+        def order(recording: Recording) -> Order:
+            return Order(job, options(recording), self._name(recording))
+
+        failed, cores = False, min(threads or usable_cores(), len(self._recordings))
+        if cores > 1:
+            self._forks.start(cores)
+        with self._progress() as done, ThreadPoolExecutor(cores * self._jobs_a_core) as pool:
             # Ctrl-C reaches only the main thread, and another could wait on a pipe for ever.
             each = map if any(recording.path == STDIN for recording in self._recordings) else pool.map
             try:
-                for result in each(lambda recording: self._attempt(recording, job_for), self._recordings):
+                for result in each(lambda recording: self._attempt(recording, order), self._recordings):
                     failed |= result is None
                     done(result or b"")
             finally:
                 self._interrupted = True
         return int(failed)
 
-    def _attempt(self, recording: Recording, job_for: Callable[[Recording], Job]) -> bytes | None:
-        def watch(audio: AudioFile) -> None:
+    def _attempt(self, recording: Recording, order_for: Callable[[Recording], Order]) -> bytes | None:
+        def watch(progress: Progress) -> None:
             if self._interrupted:
                 raise KeyboardInterrupt
-            self._watch(recording, audio)
+            self._watch(recording, progress.share_read)
 
         try:
-            job = job_for(recording)
+            order = order_for(recording)
             with ExitStack() as stack:
                 file = sys.stdin.buffer if recording.path == STDIN else stack.enter_context(recording.path.open("rb"))
-                audio = AudioFile(file, self._channel, watch)
-                result = job.run(audio, self._name(recording))
-            _warn_if_cut(audio, recording.path)
+                result, progress = self._forks.carry_out(order, file, watch)
+            self._watch(recording, 1)
+            _warn_if_cut(progress, recording.path)
             return self._deliver(recording, result)
         except (PhonecastError, OSError) as problem:
             cause = (
@@ -142,9 +142,9 @@ class _Batch:
         with progress_bar() as progress:
             task, shares = progress.add_task("Listening", total=len(self._recordings)), dict[Recording, float]()
 
-            def watch(recording: Recording, audio: AudioFile) -> None:
-                progress.advance(task, audio.share_read - shares.get(recording, 0))
-                shares[recording] = audio.share_read
+            def watch(recording: Recording, share: float) -> None:
+                progress.advance(task, share - shares.get(recording, 0))
+                shares[recording] = share
 
             def show(result: bytes) -> None:
                 if result and sys.stdout.isatty():
@@ -161,7 +161,7 @@ def _print(result: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def _warn_if_cut(audio: AudioFile, path: Path) -> None:
+def _warn_if_cut(audio: AudioFile | Progress, path: Path) -> None:
     if audio.truncated:
         print(
             f"phonecast: {path}: The file breaks off or is damaged; {audio.seconds:.2f} s could be read.",

@@ -12,10 +12,10 @@ from app.formats import MEDIA_TYPES
 from app.jobs import Align, FindKeywords, Job, Recognize
 from app.openapi import describe_upload
 from app.options import AlignOptions, AnyFileOptions, KeywordOptions, PhonemeOptions
+from app.orders import Order, Progress
 from app.replies import AlignReply, KeywordsReply, PhonemesReply
 from app.service import Service
 from app.upload import receive_upload
-from models.audio.file import AudioFile
 from models.errors import TooLarge
 from models.recognizer import Recognizer
 
@@ -44,31 +44,33 @@ async def keywords(request: Request) -> Response:
 
 
 class _Watch(ExitStack):
-    """Looks in on a job between its blocks, on its thread: holds it to the limits, and makes it share its core."""
+    """Looks in on a job now and then, on its thread: holds it to the limits, and makes it share its core."""
 
-    abandoned = False
-    _begun = _long = False
+    abandoned = _long = False
 
     def __init__(self, service: Service) -> None:
         super().__init__()
         self._service = service
 
-    def __call__(self, audio: AudioFile) -> None:
-        service, limit = self._service, self._service.settings.max_seconds
-        if max(audio.seconds, audio.stated_seconds or 0) > limit:
-            raise TooLarge(f"The audio is over the limit of {limit:g} seconds: split it.")
-        if audio.seconds > _SHORT_SECONDS and not self._long:
+    def __call__(self, progress: Progress) -> None:
+        service = self._service
+        self.check_length(progress)
+        if progress.seconds > _SHORT_SECONDS and not self._long:
             self._long = True
             service.cores.stand_aside(lambda: self.enter_context(service.long_uploads))
-        elif service.cores.waiting and self._begun:
+        elif service.cores.wanted:
             service.cores.stand_aside()
-        self._begun = True
         if self.abandoned:
             raise ClientDisconnect
 
+    def check_length(self, progress: Progress) -> None:
+        limit = self._service.settings.max_seconds
+        if max(progress.seconds, progress.stated_seconds or 0) > limit:
+            raise TooLarge(f"The audio is over the limit of {limit:g} seconds: split it.")
+
 
 async def _answer(
-    request: Request, kind: type[AnyFileOptions], make: Callable[[Recognizer, AnyFileOptions], Job]
+    request: Request, kind: type[AnyFileOptions], job: Callable[[Recognizer, AnyFileOptions], Job]
 ) -> Response:
     service = Service.of(request)
     check_access(request, service.settings)
@@ -78,10 +80,10 @@ async def _answer(
 
             def work() -> Response:
                 with watch:
-                    job, audio = make(service.recognizer, options), AudioFile(upload.file, options.channel, watch)
-                    result = job.run(audio, upload.name)
-                service.metrics.audio.labels(request.scope["path"]).inc(audio.seconds)
-                return Response(result, media_type=MEDIA_TYPES[job.format])
+                    result, progress = service.forks.carry_out(Order(job, options, upload.name), upload.file, watch)
+                watch.check_length(progress)
+                service.metrics.audio.labels(request.scope["path"]).inc(progress.seconds)
+                return Response(result, media_type=MEDIA_TYPES[options.format])
 
             future = service.cores.run(work)
             try:
