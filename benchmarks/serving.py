@@ -32,7 +32,8 @@ class Running:
 
     def processes(self) -> list[psutil.Process]:
         """The server, and its forks."""
-        return [server := psutil.Process(self.process.pid), *server.children()]
+        server = psutil.Process(self.process.pid)
+        return [server, *server.children()]
 
     def megabytes(self) -> float:
         """Resident, with the pages that forks share counted once."""
