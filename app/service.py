@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 
 from app.cores import Cores
 from app.errors import Busy
+from app.forks import Forks
 from app.metrics import Metrics
 from app.settings import Settings
 from models.recognizer import Recognizer
@@ -20,8 +21,10 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.recognizer = Recognizer(settings.model, settings.device)
-        self.cores = Cores(settings.threads, settings.max_uploads + settings.max_streams)
-        self.long_uploads = threading.Semaphore(2 * settings.threads)  # each holds its result in memory as it grows
+        self.forks = Forks(self.recognizer)
+        running = settings.threads * self.recognizer.network.jobs_a_core
+        self.cores = Cores(running, settings.max_uploads + settings.max_streams)
+        self.long_uploads = threading.Semaphore(2 * running)  # each holds its result in memory as it grows
         self.uploads = self.streams = self.queued_bytes = 0
         self.stopping = False
         self._listening: set[asyncio.Timeout] = set()

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 from websockets.sync.client import connect
 
 PHONECAST = [sys.executable, "-m", "app"]
@@ -29,9 +30,30 @@ class Running:
     def stream_url(self, query: str = "") -> str:
         return f"ws://127.0.0.1:{self.port}/v1/stream?{query}"
 
+    def processes(self) -> list[psutil.Process]:
+        """The server, and its forks."""
+        server = psutil.Process(self.process.pid)
+        return [server, *server.children()]
+
+    def megabytes(self) -> float:
+        """Resident, with the pages that forks share counted once."""
+        server, *forks = self.processes()
+        return float(server.memory_info().rss + sum(fork.memory_full_info().uss for fork in forks)) / 1e6
+
     def metric(self, name: str) -> float:
         lines = self.client.get("/metrics").text.splitlines()
         return sum(float(line.rsplit(" ", 1)[1]) for line in lines if re.match(re.escape(name) + "[ {]", line))
+
+
+@contextmanager
+def pinned(cores: int) -> Iterator[None]:
+    """Keeps this thread, and the threads and processes that it starts, to that many cores."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(before)[:cores])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
 
 
 @contextmanager
