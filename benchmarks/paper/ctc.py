@@ -1,7 +1,6 @@
 """The CTC network. It learns from label sequences alone, and has nothing to tune."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from torch import Tensor
@@ -12,8 +11,6 @@ from benchmarks.paper.network import Blstm, Training
 from models.evaluation import Marked
 from models.features import Floats
 from models.training.paper.network import ctc_loss
-
-_EXPANSIONS = 40_000  # ten times the service's budget, since the paper's threshold leaves long segments
 
 
 class Ctc:
@@ -29,7 +26,7 @@ class Ctc:
         return self._test(decoders.best_path)
 
     def prefix_search(self) -> list[Marked]:
-        return self._test(partial(decoders.prefix_search, max_expansions=_EXPANSIONS))
+        return self._test(decoders.prefix_search)
 
     def _loss(self, log_probs: Tensor, lengths: Tensor, numbers: list[int]) -> Tensor:
         return ctc_loss(log_probs, lengths, [self._speech.target(self._speech.train[number]) for number in numbers])
