@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from benchmarks.paper import table
 from benchmarks.paper.data import Example, Speech, read_speech
 from benchmarks.paper.gaussians import Gaussians
 from benchmarks.paper.references import bundled_model, pocketsphinx_phones
@@ -36,11 +35,10 @@ def finished(tmp_path_factory):
 
 
 @needs_kaldi
-@pytest.mark.parametrize(
-    "system", [table.INDEPENDENT, table.DEPENDENT, table.HYBRID, table.WEIGHTED, table.BEST_PATH, table.PREFIX_SEARCH]
-)
-def test_each_system_learns(finished, system):
-    assert float(re.search(rf"^\| {system} \| ([\d.]+) \|", finished[2], re.MULTILINE)[1]) < 40
+def test_each_system_learns(finished):
+    rates = dict(re.findall(r"^\| ([^|]+) \| ([\d.]+) \|", finished[2], re.MULTILINE))
+    assert len(rates) == 8
+    assert {system: rate for system, rate in rates.items() if float(rate) > 40} == {}
 
 
 @needs_kaldi

@@ -48,6 +48,8 @@ def main(
         table.WEIGHTED: weighted.test,
         table.BEST_PATH: ctc.best_path,
         table.PREFIX_SEARCH: ctc.prefix_search,
+        table.UNDIVIDED: partial(plain.test, priors=False),
+        table.WEIGHTED_UNDIVIDED: partial(weighted.test, priors=False),
     }
     results = {name: kept(out / f"results/{name.replace('/', '-')}.pickle", run) for name, run in systems.items()}
     if not speech.is_timit:  # neither knows its 61 phones

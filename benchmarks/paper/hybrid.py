@@ -36,9 +36,12 @@ class Hybrid:
         own = kept(self._folder / "alignments.pickle", partial(self._realign, network, given))
         return training.run(partial(self._loss, own), list(own), self._epochs), own
 
-    def test(self) -> list[Marked]:
-        hmm, likelihoods = self._join(*self.trained())
-        return hmm.test(list(map(likelihoods, self._speech.dev)), list(map(likelihoods, self._speech.test)))
+    def test(self, priors: bool = True) -> list[Marked]:
+        """Without the division by `priors`, the hybrid keeps what it knows of how common each phone is, as CTC does."""
+        network, alignments = self.trained()
+        hmm, likelihoods = self._join(network, alignments)
+        scores = likelihoods if priors else network.listen
+        return hmm.test(list(map(scores, self._speech.dev)), list(map(scores, self._speech.test)))
 
     def _realign(self, network: Blstm, alignments: Alignments) -> Alignments:
         hmm, likelihoods = self._join(network, alignments)

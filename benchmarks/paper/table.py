@@ -6,6 +6,7 @@ from models.evaluation import Marked, difference, report
 INDEPENDENT, DEPENDENT = "Context-independent HMM", "Context-dependent HMM"
 HYBRID, WEIGHTED = "BLSTM/HMM", "Weighted-error BLSTM/HMM"
 BEST_PATH, PREFIX_SEARCH = "CTC, best path", "CTC, prefix search"
+UNDIVIDED, WEIGHTED_UNDIVIDED = (f"{name}, without priors" for name in (HYBRID, WEIGHTED))
 POCKETSPHINX, BUNDLED = "PocketSphinx", "The bundled model"
 
 _PUBLISHED = {
@@ -18,7 +19,10 @@ _PUBLISHED = {
 }
 _CLAIMS = [  # the first of each pair should make fewer errors
     *((PREFIX_SEARCH, other) for other in (INDEPENDENT, DEPENDENT, HYBRID, WEIGHTED, BEST_PATH)),
+    (BEST_PATH, WEIGHTED),
     (WEIGHTED, HYBRID),
+    (PREFIX_SEARCH, UNDIVIDED),
+    (PREFIX_SEARCH, WEIGHTED_UNDIVIDED),
     (DEPENDENT, POCKETSPHINX),
 ]
 
