@@ -54,7 +54,8 @@ def test_a_stopped_comparison_does_only_what_is_left_and_ends_the_same(finished)
         path.unlink()
     again = compare(timit, out).stdout
     assert re.findall(r"^\S+: (?:epoch|penalty) \d+", again, re.MULTILINE) == ["ctc: epoch 79", "ctc: epoch 80"]
-    assert again.partition("ctc: epoch 79")[2] == printed.partition("ctc: epoch 79")[2]
+    assert set(again.splitlines()) <= set(printed.splitlines())
+    assert again.partition("| System")[2] == printed.partition("| System")[2]
     assert (out / "figure-4.png").read_bytes() == figure
     assert (out / "figure-1.png").exists()
     assert "another --out" in compare(timit, out, epochs=81).stderr

@@ -1,6 +1,7 @@
 """`python -m benchmarks.paper`: trains every system of table 1 on the same speech, and prints the table."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +20,7 @@ from benchmarks.paper.kaldi import require_kaldi
 from benchmarks.paper.keeping import kept
 from benchmarks.paper.references import bundled_model, pocketsphinx_phones
 from models.errors import PhonecastError
+from models.evaluation import Marked
 from models.training.hardware import prepare_process
 
 
@@ -41,7 +43,7 @@ def main(
 
     gaussians, ctc = Gaussians(out, speech), Ctc(out, speech, epochs)
     plain, weighted = (Hybrid(out, speech, epochs, gaussians.alignments, weighted) for weighted in (False, True))
-    systems = {
+    systems: dict[str, Callable[[], list[Marked]]] = {
         table.INDEPENDENT: gaussians.context_independent,
         table.DEPENDENT: gaussians.context_dependent,
         table.HYBRID: plain.test,
