@@ -139,7 +139,7 @@ def evaluate(
 
 @cli.command()
 def train(
-    recipe: Annotated[str, Argument(help="default, or the path of a recipe file.")],
+    recipe: Annotated[str, Argument(help="default, paper, or the path of a recipe file.")],
     data: Annotated[
         list[Path], Option(metavar="DATA...", help="Manifests or corpus folders. Name one twice to double it.")
     ],

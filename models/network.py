@@ -22,6 +22,8 @@ class Network:
     def __init__(self, folder: Path, model: Description, device: Device) -> None:
         if device != "cpu":
             try:
+                if model.peepholes:
+                    raise PhonecastError("this model's LSTM has peepholes, and CUDA's has none.")
                 _load_cuda()
                 self.run = Batcher(Graph(folder / FLOAT_GRAPH, model, CUDA)).run
                 self.device, self.jobs_a_core = "cuda", _JOBS_A_CORE_ON_A_GPU

@@ -18,6 +18,7 @@ from models.corpora import TIMIT_PHONES, Utterance
 from models.errors import PhonecastError
 from models.features import MelStream, cepstra
 from models.folder import BUNDLED, FLOAT_GRAPH, read_description
+from models.recognizer import Recognizer
 from models.training import schedule
 from models.training.data import Corpora, held_out
 from models.training.nodes import read_weights
@@ -169,6 +170,14 @@ def test_a_toy_learns_and_is_scored_on_its_own_phones(timit, toy):
     printed = phonecast("evaluate", timit, "--model", toy).stdout
     assert float(printed.split()[3].rstrip("%")) < 30
     assert f"Scored: {len(phones(TEXT))} phonemes" in printed
+
+
+def test_it_runs_on_the_cpu_and_says_why(toy, caplog):
+    with caplog.at_level("INFO"):
+        assert Recognizer(toy).network.device == "cpu"
+    assert "peepholes" in caplog.text
+    with pytest.raises(PhonecastError, match=r"Cannot use CUDA.*peepholes"):
+        Recognizer(toy, "cuda")
 
 
 def test_the_service_serves_it_like_any_model(toy):

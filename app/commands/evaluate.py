@@ -36,7 +36,8 @@ def evaluate(
         recognizer.model.labels
     ):
         raise PhonecastError(f"{data} has none of this model's labels: give a manifest with `phonemes` in its own set.")
-    with progress_bar() as progress, ThreadPoolExecutor(threads or usable_cores()) as pool:
+    jobs = (threads or usable_cores()) * recognizer.network.jobs_a_core
+    with progress_bar() as progress, ThreadPoolExecutor(jobs) as pool:
         marks = pool.map(
             partial(recognize_and_mark, recognizer, decoder=decoder, pace=LIVE if streamed else FILE), scored
         )
