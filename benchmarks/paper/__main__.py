@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import torch
 import typer
 from typer import Option
 
@@ -34,7 +33,6 @@ def main(
     """Train the systems that Graves et al. (2006) compare, print their table 1, and draw their figures 1 and 4."""
     require_kaldi()
     prepare_process()
-    torch.set_flush_denormal(True)  # CTC's gradient is full of them, and they are slow
     asked = [*(path and path.resolve() for path in (data, dev, test)), epochs]
     earlier, speech = kept(out / "speech.pickle", lambda: (asked, read_speech(data, dev, test)))
     if earlier != asked:

@@ -1,7 +1,8 @@
 """Clips of like length, stretched to one length: packed sequences train eight times slower on a CPU."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +18,12 @@ from models.training.store import Clip
 _POOL = 1024  # clips held in memory and sorted together
 _LARGEST_BATCH = 3  # times the recipe's seconds, however few clips that is
 _WIDEST_SPREAD = 2  # times the shortest clip of a batch
+_CUT_SHARE = (0.03, 0.35)  # of a clip's cuts that are made, drawn anew each time
+_SHORTEST_EXCERPT = 35  # frames
+
+Cut = tuple[int, int]  # how many words, and how many frames, come before it
+FindCuts = Callable[[Sequence[Clip]], dict[Clip, list[Cut]]]
+Piece = tuple[Floats, tuple[Word, ...]]  # mel energies, and what is said in them
 
 
 @dataclass(frozen=True)
@@ -44,19 +51,37 @@ def with_context(energies: Floats, settings: FeatureSettings) -> Floats:
     return cepstra(energies.take(places, axis=1, mode="clip"), settings)
 
 
+def excerpts(clip: Clip, cuts: Sequence[Cut], random: Generator) -> Iterator[Piece]:
+    """The whole clip, as words and phrases with no silence around them, between some of its `cuts`."""
+    share, made = random.uniform(*_CUT_SHARE), [(0, 0)]
+    for count, frame in cuts:
+        if random.random() < share and min(frame - made[-1][1], clip.frames - frame) >= _SHORTEST_EXCERPT:
+            made.append((count, frame))
+    energies, words = clip.energies(), clip.utterance.words
+    for (first_word, first), (end_word, end) in pairwise([*made, (len(words), clip.frames)]):
+        yield energies[first:end], words[first_word:end_word]
+
+
 class Batcher:
     def __init__(
-        self, clips: Sequence[Clip], augmenter: Augmenter, recipe: DefaultRecipe, settings: FeatureSettings
+        self,
+        clips: Sequence[Clip],
+        find_cuts: FindCuts | None,
+        augmenter: Augmenter,
+        recipe: DefaultRecipe,
+        settings: FeatureSettings,
     ) -> None:
         self._clips, self._recipe, self._settings = clips, recipe, settings
-        self._augmenter = augmenter
+        self._augmenter, self._find_cuts = augmenter, find_cuts
+        self._cuts: dict[Clip, list[Cut]] = {}
 
     def groups(self, random: Generator) -> Iterator[list[Example]]:
         """The examples of one batch after another, for ever, each clip once an epoch."""
         while True:
             order = random.permutation(len(self._clips))
             for pool in np.array_split(order, -(-len(order) // _POOL)):
-                groups = self._group([self._example(self._clips[number], random) for number in pool], random)
+                pieces = self._pieces([self._clips[number] for number in pool], random)
+                groups = self._group([self._example(*piece, random) for piece in pieces], random)
                 yield from (groups[number] for number in random.permutation(len(groups)))
 
     def seconds(self, examples: Sequence[Example]) -> float:
@@ -76,14 +101,18 @@ class Batcher:
         keep = np.stack([self._augmenter.mask(mfcc.shape[1], random) for _ in examples])
         return Batch(mfcc, keep, [example.words for example in examples])
 
-    def _example(self, clip: Clip, random: Generator) -> Example:
-        whole = clip.energies()
+    def _pieces(self, clips: list[Clip], random: Generator) -> Iterator[Piece]:
+        chosen = {clip for clip in clips if random.random() < self._recipe.augment.excerpts}
+        if self._find_cuts:
+            self._cuts |= self._find_cuts([clip for clip in clips if clip in chosen and clip not in self._cuts])
+        for clip in clips:
+            yield from excerpts(clip, self._cuts.get(clip, []) if clip in chosen else [], random)
+
+    def _example(self, whole: Floats, words: tuple[Word, ...], random: Generator) -> Example:
         trimmed = self._augmenter.trim(whole, random)
-        energies = (
-            trimmed if len(trimmed) >= 1.5 * fewest_frames(clip.utterance.words) else whole
-        )  # a bang is not speech
+        energies = trimmed if len(trimmed) >= 1.5 * fewest_frames(words) else whole  # a bang is not speech
         frames = max(1, round(len(energies) * random.uniform(*self._recipe.augment.stretch)))
-        return Example(energies, clip.utterance.words, frames)
+        return Example(energies, words, frames)
 
     def _group(self, examples: list[Example], random: Generator) -> list[list[Example]]:
         batching = self._recipe.batches

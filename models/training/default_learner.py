@@ -1,6 +1,7 @@
 """How the default recipe trains: augmented batches, two CTC losses, and a rate that falls to zero on time."""
 
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from models.lexicon import Word
 from models.scoring import closest_pronunciation, first_pronunciation
 from models.training.augment import Augmenter
 from models.training.batches import Batcher, Example, fewest_frames, with_context
+from models.training.cuts import find_cuts
 from models.training.data import Clips, spread
 from models.training.graph import build_graph
 from models.training.hardware import fast_precision
@@ -28,7 +30,7 @@ from models.training.store import Clip
 from models.training.timing import MOST_FRAMES, fit_timing
 
 _FEWEST_CLIPS_A_THREAD = 4
-_HOURS_FOR_FULL_RATE = 10
+_HOURS_FOR_FULL_RATE = 25
 _TIMING_FRAMES_A_STEP = 2000  # so that a short run is not followed by a long fit
 
 
@@ -56,10 +58,13 @@ class DefaultLearner(Learner):
         self._last_states = network.mean.new_zeros(network.shape.blocks, 2, 1, network.shape.hidden)
         self.optimiser = Optimiser(network, recipe.optimiser.momentum, recipe.optimiser.decay, self._precision)
         self._peak = recipe.optimiser.rate_from if origin else recipe.optimiser.rate
-        if origin and origin.labels == model.labels:  # at the full rate, minutes of speech erase what the model knew
+        cuts = None
+        if origin and origin.labels == model.labels:
+            # At the full rate, minutes of speech erase what the model knew.
             self._peak *= min(1, clips.hours(model) / _HOURS_FOR_FULL_RATE) ** 0.5
+            cuts = partial(find_cuts, network, model, pool) if network.timing else None
         self._augmenter = Augmenter(recipe.augment, model.features, clips.noise)
-        self._batcher = Batcher(clips.train, self._augmenter, recipe, model.features)
+        self._batcher = Batcher(clips.train, cuts, self._augmenter, recipe, model.features)
         self._random = np.random.default_rng([recipe.seed, model.run.steps, int(model.run.fingerprint, 16)])
         self._groups = self._batcher.groups(self._random)
 

@@ -10,6 +10,7 @@ from models.allocator import ARENA_MAX, MMAP_MAX, TRIM_THRESHOLD, tune_malloc
 def prepare_process() -> None:
     """Call before any threads start."""
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # CTC's gradient is full of them, and they are slow
     # Hardly two batches have the same shape, so oneDNN's cache of a thousand compiled kernels only holds memory.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "8")

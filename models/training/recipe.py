@@ -50,6 +50,7 @@ class Augmenting(Strict):
     unevenness: NonNegativeFloat
     warp: tuple[PositiveFloat, PositiveFloat]
     wobble: NonNegativeFloat
+    excerpts: Share
     trim: Share
     gain: Share
     gain_db: tuple[float, float]

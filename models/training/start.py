@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,12 +23,13 @@ from models.training.recipe import DefaultRecipe, PaperRecipe, Recipe
 from models.training.store import Clip
 
 _STATISTICS_FRAMES = 200_000
-_PAPERS_CUT_THRESHOLD = 0.9999
+_CUT_THRESHOLDS = {DefaultRecipe: 0.97, PaperRecipe: 0.9999}
 
 
 def new_description(
     name: str, labels: tuple[str, ...], recipe: Recipe, origin: Description | None, run: Run
 ) -> Description:
+    own: dict[str, Any] = {"name": name, "labels": labels, "cut_threshold": _CUT_THRESHOLDS[type(recipe)], "run": run}
     if origin:
         if type(origin.shape) is not type(recipe.shape):
             fitting = "paper" if origin.peepholes else "default"
@@ -35,13 +37,11 @@ def new_description(
                 f"{origin.name} has another recipe's network: train it with {fitting}, or drop --from."
             )
         weights = origin.score_weights if labels == origin.labels else ()  # there is one for each label
-        return origin.model_copy(update={"name": name, "labels": labels, "score_weights": weights, "run": run})
-    described = partial(Description, name=name, labels=labels, features=recipe.features, shape=recipe.shape, run=run)
+        return origin.model_copy(update=own | {"score_weights": weights})
+    described = partial(Description, features=recipe.features, shape=recipe.shape, **own)
     if isinstance(recipe, DefaultRecipe):
         return described(frames_per_step=FRAMES_PER_STEP, context_frames=CONTEXT_FRAMES)
-    return described(
-        format_version=2, frames_per_step=1, context_frames=DELTA_REACH, cut_threshold=_PAPERS_CUT_THRESHOLD
-    )
+    return described(format_version=2, frames_per_step=1, context_frames=DELTA_REACH)
 
 
 def new_learner(
@@ -56,11 +56,11 @@ def new_learner(
     """`start` is the model folder whose weights to take, and `origin` the model that --from names."""
     if isinstance(recipe, PaperRecipe):
         return PaperLearner(_paper_network(model, recipe, clips.train, start), model, recipe, clips, pool)
-    network = _default_network(model, clips.train, start).to("cuda" if torch.cuda.is_available() else "cpu")
+    network = default_network(model, clips.train, start).to("cuda" if torch.cuda.is_available() else "cpu")
     return DefaultLearner(network, model, recipe, clips, origin, pool, threads)
 
 
-def _default_network(model: Description, clips: Sequence[Clip], start: Path | None) -> Network:
+def default_network(model: Description, clips: Sequence[Clip], start: Path | None) -> Network:
     assert isinstance(model.shape, Shape)
     network = Network(model.shape, model.features.filters, len(model.labels) + 1)
     if start:
