@@ -1,9 +1,10 @@
-"""Phoneme error rates on whole sets, by decoder, precision and pace."""
+"""Phoneme error rates on whole sets, by decoder and pace, and with each speed-up undone."""
 
 import shutil
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,20 +29,23 @@ def _rate(
 
 
 def main(data: list[Path], model: Path = BUNDLED) -> None:
-    int8 = Recognizer(model, "cpu")
+    int8, uncut = Recognizer(model, "cpu"), Recognizer(model, "cpu")
+    uncut.model = uncut.model.model_copy(update={"cut_threshold": 0.9999})
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(model, folder, dirs_exist_ok=True)
         shutil.copy(model / FLOAT_GRAPH, Path(folder, INT8_GRAPH))
         float32 = Recognizer(Path(folder), "cpu")
-    row("Set", "Default", "Best path", "float32", "Streamed")
+    row("Set", "Default", "Best path", "Streamed", "float32", "One lane", "Cut at 0.9999")
     for path in data:
         rows = scorable_rows(path)
         row(
             path.name,
             _rate(int8, rows),
             _rate(int8, rows, "best_path"),
-            _rate(float32, rows),
             _rate(int8, rows, pace=LIVE),
+            _rate(float32, rows),
+            _rate(int8, rows, pace=replace(FILE, most_lanes=1)),
+            _rate(uncut, rows),
         )
 
 

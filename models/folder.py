@@ -61,9 +61,7 @@ class Description(Strict):
     cut_threshold: float = Field(default=0.95, gt=0, le=1)  # prefix search cuts where a class is likelier than this
     calibration: tuple[tuple[float, float], ...] = UNCALIBRATED  # points (posterior, share that is right)
     score_weights: tuple[float, ...] = ()  # of `pronunciation.evidence`; without them a score is a plain posterior
-    keyword_tolerance: float = Field(
-        default=2.0, gt=0
-    )  # nats for each phoneme that a keyword may lose at a confidence of 0.5
+    keyword_tolerance: float = Field(default=2.0, gt=0)  # nats a phoneme that a match may lose at a confidence of 0.5
     shape: Shape | PaperShape
     run: Run
 

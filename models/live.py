@@ -12,10 +12,7 @@ from models.transcriber import Phoneme, Transcriber
 from models.windows import FILE, LIVE, Windows
 
 _BLOCKS_AT_ONCE = 12  # of a backlog, so that a fast sender holds a core for milliseconds only
-_PACES = {
-    "live": LIVE,
-    "file": FILE.in_blocks_of(LIVE.block_seconds),
-}  # small blocks keep the buffer of raw bytes small
+_PACES = {"live": LIVE, "file": FILE.in_blocks_of(LIVE.block_seconds)}  # small blocks keep few raw bytes waiting
 
 
 @dataclass

@@ -4,7 +4,7 @@ The forward LSTMs carry their state from each window to the next. The backward L
 window, so its last steps, the look-ahead, are provisional: the next window computes them again.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -20,15 +20,16 @@ class Pace:
     block_seconds: float  # of audio turned into features at once, which should fit the processor's cache
     blocks: int  # of new audio in each window
     lookahead_seconds: float
+    most_lanes: int = 4
 
     def in_blocks_of(self, seconds: float) -> "Pace":
-        return Pace(seconds, round(self.blocks * self.block_seconds / seconds), self.lookahead_seconds)
+        return replace(self, block_seconds=seconds, blocks=round(self.blocks * self.block_seconds / seconds))
 
 
 FILE = Pace(block_seconds=4.05, blocks=16, lookahead_seconds=0.6)
 LIVE = Pace(block_seconds=0.18, blocks=1, lookahead_seconds=0.48)
 
-_MOST_LANES, _SHORTEST_LANE_SECONDS = 4, 6
+_SHORTEST_LANE_SECONDS = 6
 _WARM_UP_SECONDS = 1.8  # heard by a lane before its outputs count
 
 
@@ -93,7 +94,7 @@ class Windows:
     def _run(self, mfcc: Floats, steps: int, chunk: int | None) -> tuple[Lattice, Floats]:
         """A long window runs as overlapping lanes, side by side, so that one read of the weights serves them all."""
         stride, context = self._model.frames_per_step, self._model.context_frames
-        count = max(1, min(_MOST_LANES, int(steps * self._model.step_seconds / _SHORTEST_LANE_SECONDS)))
+        count = max(1, min(self._pace.most_lanes, int(steps * self._model.step_seconds / _SHORTEST_LANE_SECONDS)))
         warm_up = round(_WARM_UP_SECONDS / self._model.step_seconds)
         length = -(-(steps + (count - 1) * (self._lookahead + warm_up)) // count)
         firsts = [(steps - length) * number // max(1, count - 1) for number in range(count)]
