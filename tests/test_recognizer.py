@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def test_long_speech_is_heard_across_windows(recognizer, decoder, pace):
 def test_lanes_join_into_what_one_pass_gives(recognizer, monkeypatch, seconds):
     speech = np.resize(JOINED, round(seconds * 16000))
     in_lanes = recognizer.lattice(opened(speech))
-    monkeypatch.setattr("models.windows._MOST_LANES", 1)
+    monkeypatch.setattr("models.recognizer.FILE", replace(FILE, most_lanes=1))
     whole = recognizer.lattice(opened(speech))
     assert len(in_lanes) == len(whole) == pytest.approx(seconds / 0.03, abs=1)
     assert (in_lanes.log_probs.argmax(axis=1) == whole.log_probs.argmax(axis=1)).mean() > 0.96
