@@ -30,7 +30,7 @@ from models.training.store import Clip
 from models.training.timing import MOST_FRAMES, fit_timing
 
 _FEWEST_CLIPS_A_THREAD = 4
-_HOURS_FOR_FULL_RATE = 25
+_HOURS_FOR_FULL_RATE = 10
 _TIMING_FRAMES_A_STEP = 2000  # so that a short run is not followed by a long fit
 
 
