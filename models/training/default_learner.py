@@ -1,6 +1,7 @@
 """How the default recipe trains: augmented batches, two CTC losses, and a rate that falls to zero on time."""
 
 from concurrent.futures import Executor
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -31,6 +32,8 @@ from models.training.timing import MOST_FRAMES, fit_timing
 
 _FEWEST_CLIPS_A_THREAD = 4
 _HOURS_FOR_FULL_RATE = 10
+_AVERAGED_SHARE = 0.4  # of the starting weights
+_JUDGED_FRAMES = 180_000  # of each dev set
 _TIMING_FRAMES_A_STEP = 2000  # so that a short run is not followed by a long fit
 
 
@@ -58,10 +61,12 @@ class DefaultLearner(Learner):
         self._last_states = network.mean.new_zeros(network.shape.blocks, 2, 1, network.shape.hidden)
         self.optimiser = Optimiser(network, recipe.optimiser.momentum, recipe.optimiser.decay, self._precision)
         self._peak = recipe.optimiser.rate_from if origin else recipe.optimiser.rate
-        cuts = None
+        self._dev = [clip for part in clips.dev.values() for clip in spread(part, _JUDGED_FRAMES)]
+        self._start, cuts = None, None
         if origin and origin.labels == model.labels:
             # At the full rate, minutes of speech erase what the model knew.
             self._peak *= min(1, clips.hours(model) / _HOURS_FOR_FULL_RATE) ** 0.5
+            self._start = deepcopy(network.state_dict())
             cuts = partial(find_cuts, network, model, pool) if network.timing else None
         self._augmenter = Augmenter(recipe.augment, model.features, clips.noise)
         self._batcher = Batcher(clips.train, cuts, self._augmenter, recipe, model.features)
@@ -98,12 +103,21 @@ class DefaultLearner(Learner):
         self.optimiser.load_state_dict(state["optimiser"])
 
     def finish(self, run: Run) -> None:
+        if self._start:
+            self._average_with(self._start)
         sample = spread(self._clips, min(MOST_FRAMES, run.steps * _TIMING_FRAMES_A_STEP))
         spikes = list(self._pool.map(self._spikes, sample))
         fit_timing(self.network, sample, spikes, self._augmenter, self._model.features)
 
     def graph(self, int8: bool) -> onnx.ModelProto:
         return build_graph(self.network, int8)
+
+    def _average_with(self, start: dict[str, Tensor]) -> None:
+        """Weights between a run's two ends often beat both. The dev speech decides."""
+        trained, error_rate = deepcopy(self.network.state_dict()), self.error_rate(self._dev)
+        self.network.load_state_dict({name: end.lerp(start[name], _AVERAGED_SHARE) for name, end in trained.items()})
+        if self.error_rate(self._dev) >= error_rate:
+            self.network.load_state_dict(trained)
 
     def _differentiate(
         self, examples: list[Example], window: int | None, choose: bool, random: Generator
