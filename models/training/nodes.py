@@ -15,7 +15,7 @@ Sizes = list[int | str]
 
 _TO_ONNX_GATES = [0, 3, 1, 2]  # from input, forget, cell, output to input, output, forget, cell
 END = np.iinfo(np.int64).max
-_INT8_LIMIT = 64  # larger weights overflow the 16-bit sums of x86 processors without VNNI
+_PAIR_LIMIT = 127  # x86 processors without VNNI sum neighbouring products in 16 bits, which larger weights overflow
 RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
@@ -87,7 +87,8 @@ class Builder:
         """An LSTM node. `rest` is its biases, steps, first output and first cell, and its peepholes if it has any."""
         if not self._int8:
             return self.several(3, "LSTM", value, *matrices, *rest, **attributes)
-        (inward, *inward_scale), (recurrent, *recurrent_scale) = map(self._quantised, matrices)
+        inward, *inward_scale = self._quantised(matrices[0])
+        recurrent, *recurrent_scale = self._quantised(matrices[1], one_scale=True)  # quicker, at every step
         inputs = (value, inward, recurrent, *[*rest, ""][:5], *inward_scale, *recurrent_scale)
         return self.several(3, "DynamicQuantizeLSTM", *inputs, domain=RUNTIME, **attributes)
 
@@ -110,13 +111,15 @@ class Builder:
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
         return helper.make_model(graph, opset_imports=operators if self._int8 else operators[:1], ir_version=8)
 
-    def _quantised(self, name: str) -> list[str]:
-        """A matrix in int8, with a scale and a zero point for each output."""
+    def _quantised(self, name: str, one_scale: bool = False) -> list[str]:
+        """A matrix in int8, with a scale and a zero point for each output, or for all."""
         weight = self.weights[name]
         weight = weight.swapaxes(1, 2) if weight.ndim == 3 else weight  # an LSTM's has its outputs first
-        scale = np.maximum(abs(weight).max(axis=-2), np.float32(1e-12)) / _INT8_LIMIT
+        pairs = abs(weight) + abs(np.roll(weight, 1, axis=-2))
+        scale = np.maximum(pairs.max(axis=-2), np.float32(1e-12)) / _PAIR_LIMIT
+        scale = scale.max(axis=-1) if one_scale else scale
         parts = {
-            f"_{name}.int8": (weight / scale[..., None, :]).round().astype(np.int8),
+            f"_{name}.int8": (weight / scale).round().astype(np.int8),
             f"_{name}.scale": scale,
             f"_{name}.zero": np.zeros(scale.shape, np.int8),
         }
