@@ -66,15 +66,11 @@ class Augmenter:
             padded = np.tile(quietest.astype(np.float32), (frames, 1))
             padded[before : before + stretched] = energies
             energies = padded
-        if random.random() < self._recipe.room:
-            energies = self._reverberate(energies, random)
-        if random.random() < self._recipe.noise:
-            noise = self._noise(frames, random)
-            # Loudness is compared before pre-emphasis, as a signal-to-noise ratio is commonly stated.
-            weights = 1 / np.sin(np.pi * np.maximum(self._hertz, 100) / self._settings.sample_rate) ** 2
-            gain = (energies.mean(axis=0) @ weights) / (noise.mean(axis=0) @ weights)
-            energies = energies + noise * np.float32(gain * _ratio(-random.uniform(*self._recipe.snr_db)))
-        return self._record(energies, random)
+        return self._surround(energies, random)
+
+    def in_time(self, energies: Floats, random: Generator) -> Floats:
+        """As `speech`, but with every frame left in its place."""
+        return self._surround(self._warp(energies, random), random)
 
     def speechless(self, frames: int, random: Generator) -> Floats:
         gain = 0 if random.random() < 0.1 else _ratio(random.uniform(-40, 0))
@@ -106,6 +102,17 @@ class Augmenter:
         sources = np.interp(hz2mel(self._hertz * wobble / random.uniform(*self._recipe.warp)), self._mels, filters)
         blend = np.maximum(0, 1 - abs(filters[:, None] - sources)).astype(np.float32)
         return np.asarray(np.exp(np.log(energies) @ blend))
+
+    def _surround(self, energies: Floats, random: Generator) -> Floats:
+        if random.random() < self._recipe.room:
+            energies = self._reverberate(energies, random)
+        if random.random() < self._recipe.noise:
+            noise = self._noise(len(energies), random)
+            # Loudness is compared before pre-emphasis, as a signal-to-noise ratio is commonly stated.
+            weights = 1 / np.sin(np.pi * np.maximum(self._hertz, 100) / self._settings.sample_rate) ** 2
+            gain = (energies.mean(axis=0) @ weights) / (noise.mean(axis=0) @ weights)
+            energies = energies + noise * np.float32(gain * _ratio(-random.uniform(*self._recipe.snr_db)))
+        return self._record(energies, random)
 
     def _reverberate(self, energies: Floats, random: Generator) -> Floats:
         fade = _ratio(-60 * self._settings.frame_seconds / random.uniform(0.15, 0.9))  # 60 dB over that many seconds

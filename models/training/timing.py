@@ -45,7 +45,7 @@ def fit_timing(
         network.timing = network.timing or TimingHead(settings.filters, network.output.out_features).to(device)
         for done in range(passes):
             altered = (
-                [spectrum(augmenter.speech(clip.energies(), clip.frames, random)) for clip in clips] if reach else []
+                [spectrum(augmenter.in_time(clip.energies(), random)) for clip in clips] if reach else []
             )
             _learn(network.timing, torch.cat(altered or clean), targets, reach, rate * (1 - done / passes), random)
 
