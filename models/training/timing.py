@@ -44,9 +44,7 @@ def fit_timing(
         targets = torch.cat([_targets(network.timing, *clip) for clip in zip(clean, spikes, strict=True)]).to(device)
         network.timing = network.timing or TimingHead(settings.filters, network.output.out_features).to(device)
         for done in range(passes):
-            altered = (
-                [spectrum(augmenter.in_time(clip.energies(), random)) for clip in clips] if reach else []
-            )
+            altered = [spectrum(augmenter.in_time(clip.energies(), random)) for clip in clips] if reach else []
             _learn(network.timing, torch.cat(altered or clean), targets, reach, rate * (1 - done / passes), random)
 
 
