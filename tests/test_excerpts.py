@@ -9,7 +9,7 @@ import pytest
 from rich.progress import Progress
 
 from models.corpora import read_corpus
-from models.expected import Expected
+from models.expected import expect_text
 from models.folder import BUNDLED, read_description
 from models.training.batches import excerpts
 from models.training.cuts import find_cuts
@@ -34,7 +34,7 @@ def cuts(tmp_path_factory):
 def test_cuts_fall_where_alignment_parts_the_words(cuts, recognizer):
     misses = []
     for clip, found in cuts.items():
-        words = [Expected("", list(map(MODEL.classes, word.pronunciations))) for word in clip.utterance.words]
+        words = expect_text(clip.utterance.text, MODEL)
         with clip.utterance.open() as audio:
             aligned = [word.phonemes for word in recognizer.align(audio, words).words]
         middles = [(before[-1].end + after[0].start) / 2 for before, after in pairwise(aligned)]
