@@ -5,7 +5,7 @@ sound like the first phoneme, a pause, or the second, and the boundaries go wher
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from decoders.checks import Indices
 from models.features import Floats
@@ -19,12 +19,12 @@ _NEVER = -1000.0
 _SCORE_UNIT = 1 / 64
 
 
-def place(timing: Floats, labels: Indices, starts: Indices, ends: Indices) -> Indices:
+def place(timing: Floats, labels: ArrayLike, starts: ArrayLike, ends: ArrayLike) -> Indices:
     """(2, labels): each phoneme's first frame, and the one after its last. `timing` is as in a `Lattice`."""
     steps, stride, classes = timing.shape
-    if not len(labels):
+    anchors = np.add(starts, ends) * stride // 2
+    if not len(anchors):
         return np.empty((2, 0), np.intp)
-    anchors = (starts + ends) * stride // 2
 
     # Gap g runs from anchor g - 1 up to anchor g; the first and last gaps are open at one end.
     frames = np.arange(steps * stride)

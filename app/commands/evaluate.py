@@ -32,9 +32,8 @@ def evaluate(
     utterances = read_corpus(data, "test", phones=recognizer.model.labels == TIMIT_PHONES)
     if not (scored := scorable(utterances)):
         raise PhonecastError(f"Every row of {data} has a word that the dictionary lacks: give their `phonemes`.")
-    if not {label for utterance in scored for label in first_pronunciation(utterance.words)} & set(
-        recognizer.model.labels
-    ):
+    said = {label for utterance in scored for label in first_pronunciation(utterance.words)}
+    if said.isdisjoint(recognizer.model.labels):
         raise PhonecastError(f"{data} has none of this model's labels: give a manifest with `phonemes` in its own set.")
     jobs = (threads or usable_cores()) * recognizer.network.jobs_a_core
     with progress_bar() as progress, ThreadPoolExecutor(jobs) as pool:

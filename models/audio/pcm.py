@@ -16,10 +16,8 @@ _SAMPLE_BYTES = {"s16le": 2, "f32le": 4, "mulaw": 1, "alaw": 1}
 def _g711_table(encoding: Encoding) -> Floats:
     subtype = "ULAW" if encoding == "mulaw" else "ALAW"
     codes = io.BytesIO(bytes(range(256)))
-    table: Floats = soundfile.read(codes, dtype="float32", format="RAW", subtype=subtype, samplerate=8000, channels=1)[
-        0
-    ]
-    return table
+    table, _ = soundfile.read(codes, dtype="float32", format="RAW", subtype=subtype, samplerate=8000, channels=1)
+    return np.asarray(table)
 
 
 class PcmBuffer:

@@ -49,7 +49,7 @@ def _batch_cuts(network: Network, model: Description, clips: list[Clip]) -> list
 
 def _cuts(words: Sequence[Word], path: Indices, timing: Floats, model: Description) -> list[Cut]:
     heard = collapse(path, 0)
-    firsts, ends = place(timing, np.array(heard.labels), np.array(heard.starts), np.array(heard.ends))
+    firsts, ends = place(timing, heard.labels, heard.starts, heard.ends)
     agreed = Levenshtein.opcodes(model.classes(first_pronunciation(words)), heard.labels).as_matching_blocks()
     following = {run.a + step: run.b + step for run in agreed for step in range(1, run.size)}
     openings = enumerate(accumulate(len(word.pronunciations[0]) for word in words), start=1)

@@ -6,7 +6,6 @@ input, which training never does.
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
 
 from models.training.network import (
     CONTEXT_FRAMES,
@@ -16,16 +15,15 @@ from models.training.network import (
     SPECTRUM_SPREAD,
     Network,
 )
-from models.training.nodes import END, RUNTIME, Builder
+from models.training.nodes import END, Builder, Sizes
 
 
 def _spectra(add: Builder) -> tuple[str, str]:
     log_mel = add("MatMul", "features", "to_mel")
     relative = add("Max", add("LogSoftmax", log_mel, axis=2), add.constant(np.float32(-SPECTRUM_DEPTH)))
     centred = add("Sub", relative, add.constant(np.float32(SPECTRUM_CENTRE)))
-    return add("Mul", add("Sub", log_mel, "mean"), "scale"), add(
-        "Div", centred, add.constant(np.float32(SPECTRUM_SPREAD))
-    )
+    normalised = add("Mul", add("Sub", log_mel, "mean"), "scale")
+    return normalised, add("Div", centred, add.constant(np.float32(SPECTRUM_SPREAD)))
 
 
 def _embed(add: Builder, spectra: tuple[str, str]) -> str:
@@ -65,26 +63,11 @@ def build_graph(network: Network, int8: bool) -> onnx.ModelProto:
     log_probs = add("LogSoftmax", add.linear(add.norm(stream, "norm"), "output", exact=True), axis=2)
 
     classes = network.output.out_features
-    state_shape: list[int | str] = [2 * shape.blocks, "batch", shape.hidden]
-    outputs: dict[str, tuple[str, list[int | str]]] = {
+    state_shape: Sizes = [2 * shape.blocks, "batch", shape.hidden]
+    outputs: dict[str, tuple[str, Sizes]] = {
         "log_probs": (add("Transpose", log_probs, perm=[1, 0, 2]), ["batch", "steps", classes]),
         "next_state": (add("Concat", *after, axis=0), state_shape),
     }
     if network.timing:
         outputs["timing"] = (_timing(add, spectra[0]), ["batch", "step_frames", classes])
-    add.nodes += [helper.make_node("Identity", [value], [name]) for name, (value, _) in outputs.items()]
-    used = {name for node in add.nodes for name in node.input}
-    graph = helper.make_graph(
-        add.nodes,
-        "phonecast",
-        [
-            helper.make_tensor_value_info("features", TensorProto.FLOAT, ["batch", "frames", len(network.mean)]),
-            helper.make_tensor_value_info("steps", TensorProto.INT32, ["batch"]),
-            helper.make_tensor_value_info("chunk", TensorProto.INT64, [1]),
-            helper.make_tensor_value_info("state", TensorProto.FLOAT, state_shape),
-        ],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, sizes) for name, (_, sizes) in outputs.items()],
-        [numpy_helper.from_array(weight, name) for name, weight in add.weights.items() if name in used],
-    )
-    operators = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
-    return helper.make_model(graph, opset_imports=operators if int8 else operators[:1], ir_version=8)
+    return add.model(len(network.mean), state_shape, outputs)

@@ -16,7 +16,7 @@ Sizes = list[int | str]
 _TO_ONNX_GATES = [0, 3, 1, 2]  # from input, forget, cell, output to input, output, forget, cell
 END = np.iinfo(np.int64).max
 _PAIR_LIMIT = 127  # x86 processors without VNNI sum neighbouring products in 16 bits, which larger weights overflow
-RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
+_RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
 def _stored(name: str, weight: Array) -> Array:
@@ -74,7 +74,7 @@ class Builder:
     def linear(self, value: str, name: str, exact: bool = False) -> str:
         if exact or not self._int8:
             return self("Add", self("MatMul", value, f"{name}.weight"), f"{name}.bias")
-        return self("DynamicQuantizeMatMul", value, *self._quantised(f"{name}.weight"), f"{name}.bias", domain=RUNTIME)
+        return self("DynamicQuantizeMatMul", value, *self._quantised(f"{name}.weight"), f"{name}.bias", domain=_RUNTIME)
 
     def lstm(
         self, value: str, name: str, steps: str = "", state: Sequence[str] = ("", ""), **attributes: Any
@@ -90,7 +90,7 @@ class Builder:
         inward, *inward_scale = self._quantised(matrices[0])
         recurrent, *recurrent_scale = self._quantised(matrices[1], one_scale=True)  # quicker, at every step
         inputs = (value, inward, recurrent, *[*rest, ""][:5], *inward_scale, *recurrent_scale)
-        return self.several(3, "DynamicQuantizeLSTM", *inputs, domain=RUNTIME, **attributes)
+        return self.several(3, "DynamicQuantizeLSTM", *inputs, domain=_RUNTIME, **attributes)
 
     def model(self, filters: int, state: Sizes, outputs: dict[str, tuple[str, Sizes]]) -> onnx.ModelProto:
         """The finished graph, with the inputs that docs/model-folder.md describes and these named values as outputs."""
@@ -108,7 +108,7 @@ class Builder:
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, sizes) for name, (_, sizes) in outputs.items()],
             [numpy_helper.from_array(weight, name) for name, weight in self.weights.items() if name in used],
         )
-        operators = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
+        operators = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
         return helper.make_model(graph, opset_imports=operators if self._int8 else operators[:1], ir_version=8)
 
     def _quantised(self, name: str, one_scale: bool = False) -> list[str]:

@@ -55,7 +55,7 @@ def _targets(head: TimingHead | None, spectrum: Tensor, spikes: Decoding) -> Ten
     if head:
         timing = head(spectrum[None]).reshape(steps, FRAMES_PER_STEP, -1).cpu().numpy()
     targets = np.zeros(steps * FRAMES_PER_STEP, np.int64)
-    firsts, ends = place(timing, np.array(spikes.labels), np.array(spikes.starts), np.array(spikes.ends))
+    firsts, ends = place(timing, spikes.labels, spikes.starts, spikes.ends)
     for label, first, end in zip(spikes.labels, firsts, ends, strict=True):
         targets[first:end] = label
     return torch.from_numpy(np.pad(targets, CONTEXT_FRAMES, constant_values=_NO_TARGET))
