@@ -55,7 +55,7 @@ class Training:
         self._noise, self._precision = papers_noise * _NOISE_SHARE, fast_precision(torch.device("cpu"))
         torch.manual_seed(PAPER.seed)
         self.network, self._done = Blstm(speech.classes), 0
-        self._optimiser = Optimiser(self.network, _MOMENTUM, _DECAY, self._precision)
+        self._optimiser = Optimiser(self.network, _MOMENTUM, self._precision)
 
     def run(self, loss: Loss, numbers: Sequence[int], until: int) -> Blstm:
         """Learns from those training utterances, and returns the network as it stands after `until` epochs in all."""
@@ -83,7 +83,7 @@ class Training:
                 value = loss(log_probs, lengths, batch)
                 torch.autograd.backward(value * len(batches) / frames)
                 done = (self._done + (step + 0.5) / len(batches)) / self.epochs
-                self._optimiser.step(_RATE * min(1, done / _WARM_UP, (1 - done) / _COOL_DOWN), pool)
+                self._optimiser.step(_RATE * min(1, done / _WARM_UP, (1 - done) / _COOL_DOWN), _DECAY, pool)
                 total += value.item()
         print(f"{self._folder.name}: epoch {self._done + 1}, loss {total / frames:.4f} a frame", flush=True)
         return {"network": self.network.state_dict(), "optimiser": self._optimiser.state_dict()}

@@ -59,7 +59,7 @@ class DefaultLearner(Learner):
         self._shares = threads if self._device.type == "cpu" else 1
         self._precision = fast_precision(self._device)
         self._last_states = network.mean.new_zeros(network.shape.blocks, 2, 1, network.shape.hidden)
-        self.optimiser = Optimiser(network, recipe.optimiser.momentum, recipe.optimiser.decay, self._precision)
+        self.optimiser = Optimiser(network, recipe.optimiser.momentum, self._precision)
         self._peak = recipe.optimiser.rate_from if origin else recipe.optimiser.rate
         self._dev = [clip for part in clips.dev.values() for clip in spread(part, _JUDGED_FRAMES)]
         self._start, cuts = None, None
@@ -83,8 +83,9 @@ class DefaultLearner(Learner):
             else None
         )
         choose = self._continued or done >= batching.choose_after
+        relaxed = done > 1 - settings.relaxed
         shares = [
-            self._pool.submit(self._differentiate, examples[number::count], window, choose, own)
+            self._pool.submit(self._differentiate, examples[number::count], window, choose, relaxed, own)
             for number, own in enumerate(random.spawn(count))
         ]
         gradients, losses, phonemes, states = zip(*(share.result() for share in shares), strict=True)
@@ -92,7 +93,8 @@ class DefaultLearner(Learner):
         for weight, first, *others in zip(self.optimiser.weights, *gradients, strict=True):
             weight.grad = sum(others, first)
         warmth = max((run.steps + 1) / settings.warm_up_steps, 10 * done)
-        self.optimiser.step(self._peak * min(1.0, warmth, (1 - done) / settings.cool_down), self._pool)
+        rate = self._peak * min(1.0, warmth, (1 - done) / settings.cool_down)
+        self.optimiser.step(rate, 0 if relaxed else settings.decay, self._pool)
         return Step(float(sum(losses) / max(1, sum(phonemes))), self._batcher.seconds(examples))
 
     def state_dict(self) -> dict[str, Any]:
@@ -120,17 +122,16 @@ class DefaultLearner(Learner):
             self.network.load_state_dict(trained)
 
     def _differentiate(
-        self, examples: list[Example], window: int | None, choose: bool, random: Generator
+        self, examples: list[Example], window: int | None, choose: bool, relaxed: bool, random: Generator
     ) -> tuple[tuple[Tensor, ...], float, int, Tensor]:
-        """With `choose`, targets follow the pronunciations that were heard."""
+        """With `choose`, targets follow the pronunciations that were heard. `relaxed` masks and drops nothing."""
         batch = self._batcher.batch(examples, random)
         carried = random.random(len(examples)) < self._recipe.batches.carried
         state = self._last_states[:, :, random.integers(self._last_states.shape[2], size=len(examples))]
         mfcc, keep, fresh = (torch.from_numpy(a).to(self._device) for a in (batch.mfcc, batch.keep, ~carried[:, None]))
+        state, dropout = state.nan_to_num().masked_fill(fresh, 0), 0 if relaxed else self._recipe.optimiser.dropout
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._precision == torch.bfloat16):
-            outputs = self.network(
-                mfcc, keep, state.nan_to_num().masked_fill(fresh, 0), window, self._recipe.optimiser.dropout
-            )
+            outputs = self.network(mfcc, None if relaxed else keep, state, window, dropout)
         if choose:
             targets = list(map(closest_pronunciation, batch.words, map(self._heard, outputs.log_probs.unbind(1))))
         else:

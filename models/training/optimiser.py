@@ -28,8 +28,8 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, momentum: float, decay: float, precision: torch.dtype) -> None:
-        self._momentum, self._decay, self._precision = momentum, decay, precision
+    def __init__(self, network: nn.Module, momentum: float, precision: torch.dtype) -> None:
+        self._momentum, self._precision = momentum, precision
         named = {name: weight for name, weight in network.named_parameters() if not name.startswith("timing.")}
         self.weights = list(named.values())
         edges = ("first.", "output.")
@@ -41,20 +41,20 @@ class Optimiser:
         rest = [weight for weight in self.weights if weight not in self._momenta]
         self._adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0, fused=True)
 
-    def step(self, rate: float, pool: Executor) -> None:
+    def step(self, rate: float, decay: float, pool: Executor) -> None:
         """Applies the weights' `grad`, unless it overflowed."""
         if not nn.utils.clip_grad_norm_(self.weights, 1.0).isfinite():
             return
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
-        list(pool.map(lambda weight: self._muon(weight, rate), self._momenta))
+        list(pool.map(lambda weight: self._muon(weight, rate, decay), self._momenta))
 
     @torch.no_grad()
-    def _muon(self, weight: Tensor, rate: float) -> None:
+    def _muon(self, weight: Tensor, rate: float, decay: float) -> None:
         assert weight.grad is not None
         momentum = self._momenta[weight].lerp_(weight.grad, 1 - self._momentum)
         update = _orthogonalise(weight.grad.lerp(momentum, self._momentum).flatten(1).to(self._precision))
-        weight.mul_(1 - rate * self._decay)
+        weight.mul_(1 - rate * decay)
         weight.add_(update.reshape(weight.shape), alpha=-rate * _ADAM_SIZE * max(update.shape) ** 0.5)
 
     def state_dict(self) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class Optimising(Strict):
     decay: NonNegativeFloat
     warm_up_steps: PositiveInt
     cool_down: Annotated[float, Field(gt=0, le=1)]
+    relaxed: Share
     halfway_loss: Share
     dropout: Annotated[float, Field(ge=0, lt=1)]
 
