@@ -31,12 +31,12 @@ def learner_for(tmp_path):
 
 
 @pytest.mark.parametrize(("minutes", "relaxed"), [(0.4, False), (0.6, True)])
-@pytest.mark.parametrize("setting", ["decay", "dropout"])
+@pytest.mark.parametrize("setting", ["optimiser.decay", "optimiser.dropout", "augment.time_masks_per_second"])
 def test_the_relaxed_end_of_a_schedule_ignores(learner_for, setting, minutes, relaxed):
     weights = []
-    for value in (0, 0.5):
+    for value in (0, 0.9):
         torch.manual_seed(0)
-        learner = learner_for(f"optimiser = {{ relaxed = 0.5, {setting} = {value} }}")
+        learner = learner_for(f"optimiser.relaxed = 0.5\n{setting} = {value}")
         learner.step(Run(fingerprint="0", minutes=minutes))
         weights.append(learner.network.embed.weight)
     assert torch.equal(*weights) == relaxed

@@ -128,10 +128,11 @@ class DefaultLearner(Learner):
         batch = self._batcher.batch(examples, random)
         carried = random.random(len(examples)) < self._recipe.batches.carried
         state = self._last_states[:, :, random.integers(self._last_states.shape[2], size=len(examples))]
-        mfcc, keep, fresh = (torch.from_numpy(a).to(self._device) for a in (batch.mfcc, batch.keep, ~carried[:, None]))
-        state, dropout = state.nan_to_num().masked_fill(fresh, 0), 0 if relaxed else self._recipe.optimiser.dropout
+        mfcc, mask, fresh = (torch.from_numpy(a).to(self._device) for a in (batch.mfcc, batch.keep, ~carried[:, None]))
+        state = state.nan_to_num().masked_fill(fresh, 0)
+        keep, dropout = (None, 0) if relaxed else (mask, self._recipe.optimiser.dropout)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._precision == torch.bfloat16):
-            outputs = self.network(mfcc, None if relaxed else keep, state, window, dropout)
+            outputs = self.network(mfcc, keep, state, window, dropout)
         if choose:
             targets = list(map(closest_pronunciation, batch.words, map(self._heard, outputs.log_probs.unbind(1))))
         else:
