@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import quote
@@ -52,7 +53,8 @@ def _network_calls(recognizer: Recognizer, wav: bytes) -> Work:
 
 def _ways(samples: Floats, file: Path, recognizer: Recognizer, server: Running, keywords: list[str]) -> dict[str, Work]:
     def post(route: str, audio: bytes, **fields: object) -> Work:
-        return lambda: server.client.post(route, files={"file": audio}, data=fields).raise_for_status()
+        # Given bytes, httpx takes time as the square of their length.
+        return lambda: server.client.post(route, files={"file": BytesIO(audio)}, data=fields).raise_for_status()
 
     def stream(query: str) -> Work:
         return partial(stream_finals, server.stream_url(query), pcm, piece=2**16)
