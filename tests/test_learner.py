@@ -51,14 +51,3 @@ def test_the_start_is_mixed_in_only_if_the_dev_speech_gains(learner_for, harm, k
         biases[0] += harm  # a likelier blank drops phonemes
     learner.finish(Run(fingerprint="0", steps=1))
     assert biases[0].item() - start == pytest.approx(kept, rel=0.01)
-
-
-def test_the_two_hearings_of_a_clip_are_drawn_together(learner_for):
-    weights = []
-    for consistency in (1e-9, 1e-9, 1):
-        torch.manual_seed(0)
-        learner = learner_for(f"optimiser.consistency = {consistency}")
-        learner.step(Run(fingerprint="0", minutes=0.5))
-        weights.append(learner.network.embed.weight)
-    assert torch.equal(weights[0], weights[1])
-    assert not torch.equal(weights[0], weights[2])

@@ -5,22 +5,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import torch
 from numpy.random import Generator
-from torch import Tensor
 
 from models.features import FeatureSettings, Floats, cepstra
-from models.folder import Description
 from models.lexicon import Word
 from models.scoring import fewest_steps
 from models.training.augment import Augmenter
 from models.training.network import CONTEXT_FRAMES, FRAMES_PER_STEP
 from models.training.recipe import DefaultRecipe
 from models.training.store import Clip
-from models.training.targets import Spellings, spellings
 
-_POOL = 1024  # clips held in memory and sorted together, at least
-_POOL_BATCHES = 20  # and at least so many batches' worth, or a batch's lengths would differ widely
+_POOL = 1024  # clips held in memory and sorted together
 _LARGEST_BATCH = 3  # times the recipe's seconds, however few clips that is
 _WIDEST_SPREAD = 2  # times the shortest clip of a batch
 _CUT_SHARE = (0.03, 0.35)  # of a clip's cuts that are made, drawn anew each time
@@ -40,10 +35,9 @@ class Example:
 
 @dataclass(frozen=True)
 class Batch:
-    mfcc: Tensor  # (clips, frames with context, filters)
-    keep: Tensor  # the same shape
-    words: list[Spellings]
-    seconds: float
+    mfcc: Floats  # (clips, frames with context, filters)
+    keep: Floats  # the same shape
+    words: list[tuple[Word, ...]]
 
 
 def fewest_frames(words: Sequence[Word]) -> int:
@@ -75,26 +69,23 @@ class Batcher:
         find_cuts: FindCuts | None,
         augmenter: Augmenter,
         recipe: DefaultRecipe,
-        model: Description,
+        settings: FeatureSettings,
     ) -> None:
-        self._clips, self._recipe, self._model, self._settings = clips, recipe, model, model.features
+        self._clips, self._recipe, self._settings = clips, recipe, settings
         self._augmenter, self._find_cuts = augmenter, find_cuts
         self._cuts: dict[Clip, list[Cut]] = {}
 
-    def find_all_cuts(self) -> None:
-        """At once, where otherwise each clip's are found when first needed."""
-        if self._find_cuts:
-            self._cuts, self._find_cuts = self._find_cuts(self._clips), None
-
     def groups(self, random: Generator) -> Iterator[list[Example]]:
         """The examples of one batch after another, for ever, each clip once an epoch."""
-        size = max(_POOL, _POOL_BATCHES * self._recipe.batches.clips)
         while True:
             order = random.permutation(len(self._clips))
-            for pool in np.array_split(order, -(-len(order) // size)):
+            for pool in np.array_split(order, -(-len(order) // _POOL)):
                 pieces = self._pieces([self._clips[number] for number in pool], random)
                 groups = self._group([self._example(*piece, random) for piece in pieces], random)
                 yield from (groups[number] for number in random.permutation(len(groups)))
+
+    def seconds(self, examples: Sequence[Example]) -> float:
+        return sum(example.frames for example in examples) * self._settings.frame_seconds
 
     def batch(self, examples: Sequence[Example], random: Generator) -> Batch:
         frames = max(round(np.mean([e.frames for e in examples])), *(int(0.92 * e.frames) for e in examples))
@@ -108,9 +99,7 @@ class Batcher:
         ]
         mfcc = with_context(np.stack(energies), self._settings)
         keep = np.stack([self._augmenter.mask(mfcc.shape[1], random) for _ in examples])
-        words = [spellings(example.words, self._model) for example in examples]
-        seconds = sum(example.frames for example in examples) * self._settings.frame_seconds
-        return Batch(torch.from_numpy(mfcc), torch.from_numpy(keep).bool(), words, seconds)
+        return Batch(mfcc, keep, [example.words for example in examples])
 
     def _pieces(self, clips: list[Clip], random: Generator) -> Iterator[Piece]:
         chosen = {clip for clip in clips if random.random() < self._recipe.augment.excerpts}

@@ -1,11 +1,9 @@
 """How the default recipe trains: augmented batches, two CTC losses, and a rate that falls to zero on time."""
 
-from collections.abc import Callable
 from concurrent.futures import Executor
 from copy import deepcopy
 from functools import partial
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnx
@@ -20,10 +18,9 @@ from models.folder import Description, Run
 from models.lexicon import Word
 from models.scoring import closest_pronunciation, first_pronunciation
 from models.training.augment import Augmenter
-from models.training.batches import Batch, Batcher, fewest_frames, with_context
+from models.training.batches import Batcher, Example, fewest_frames, with_context
 from models.training.cuts import find_cuts
 from models.training.data import Clips, spread
-from models.training.feeds import made_ahead, on_demand
 from models.training.graph import build_graph
 from models.training.hardware import fast_precision
 from models.training.learner import Learner, Step
@@ -31,30 +28,18 @@ from models.training.network import Network
 from models.training.optimiser import Optimiser
 from models.training.recipe import DefaultRecipe
 from models.training.store import Clip
-from models.training.targets import spelt, target
 from models.training.timing import MOST_FRAMES, fit_timing
 
+_FEWEST_CLIPS_A_THREAD = 4
 _HOURS_FOR_FULL_RATE = 10
 _AVERAGED_SHARE = 0.4  # of the starting weights
 _JUDGED_FRAMES = 180_000  # of each dev set
 _TIMING_FRAMES_A_STEP = 2000  # so that a short run is not followed by a long fit
 
 
-class _Share(NamedTuple):
-    gradients: tuple[Tensor, ...]
-    loss: float
-    phonemes: int
-    seconds: float
-    states: Tensor
-
-
-def _disagreement(log_probs: Tensor) -> Tensor:
-    """Between the batch's two halves, each as the other's teacher: CR-CTC (Yao et al., 2025)."""
-    other = log_probs.detach().roll(log_probs.shape[1] // 2, 1)
-    return functional.kl_div(log_probs, other, reduction="sum", log_target=True)
-
-
 class DefaultLearner(Learner):
+    """Each thread augments and differentiates its own share of a batch: an LSTM's steps are too small to split."""
+
     network: Network
 
     def __init__(
@@ -71,6 +56,7 @@ class DefaultLearner(Learner):
         super().__init__(model, pool)
         self.network, self._recipe, self._clips, self._continued = network, recipe, clips.train, origin is not None
         self._device = network.mean.device
+        self._shares = threads if self._device.type == "cpu" else 1
         self._precision = fast_precision(self._device)
         self._last_states = network.mean.new_zeros(network.shape.blocks, 2, 1, network.shape.hidden)
         self.optimiser = Optimiser(network, recipe.optimiser.momentum, self._precision)
@@ -83,13 +69,14 @@ class DefaultLearner(Learner):
             self._start = deepcopy(network.state_dict())
             cuts = partial(find_cuts, network, model, pool) if network.timing else None
         self._augmenter = Augmenter(recipe.augment, model.features, clips.noise)
-        batcher = Batcher(clips.train, cuts, self._augmenter, recipe, model)
+        self._batcher = Batcher(clips.train, cuts, self._augmenter, recipe, model.features)
         self._random = np.random.default_rng([recipe.seed, model.run.steps, int(model.run.fingerprint, 16)])
-        self._feed = (on_demand if self._device.type == "cpu" else made_ahead)(batcher, threads, self._random)
+        self._groups = self._batcher.groups(self._random)
 
     def step(self, run: Run) -> Step:
         batching, settings, random = self._recipe.batches, self._recipe.optimiser, self._random
-        done, shares = run.minutes / self._recipe.minutes, next(self._feed)
+        done, examples = run.minutes / self._recipe.minutes, next(self._groups)
+        count = max(1, min(self._shares, len(examples) // _FEWEST_CLIPS_A_THREAD))
         window = (
             int(random.integers(min(batching.window), max(batching.window) + 1))
             if random.random() < batching.windowed
@@ -97,17 +84,18 @@ class DefaultLearner(Learner):
         )
         choose = self._continued or done >= batching.choose_after
         relaxed = done > 1 - settings.relaxed
-        results = self._pool.map(
-            partial(self._differentiate, window, choose, relaxed), shares, random.spawn(len(shares))
-        )
-        gradients, losses, phonemes, seconds, states = zip(*results, strict=True)
+        shares = [
+            self._pool.submit(self._differentiate, examples[number::count], window, choose, relaxed, own)
+            for number, own in enumerate(random.spawn(count))
+        ]
+        gradients, losses, phonemes, states = zip(*(share.result() for share in shares), strict=True)
         self._last_states = states[0]
         for weight, first, *others in zip(self.optimiser.weights, *gradients, strict=True):
             weight.grad = sum(others, first)
         warmth = max((run.steps + 1) / settings.warm_up_steps, 10 * done)
         rate = self._peak * min(1.0, warmth, (1 - done) / settings.cool_down)
         self.optimiser.step(rate, 0 if relaxed else settings.decay, self._pool)
-        return Step(float(sum(losses) / max(1, sum(phonemes))), sum(seconds))
+        return Step(float(sum(losses) / max(1, sum(phonemes))), self._batcher.seconds(examples))
 
     def state_dict(self) -> dict[str, Any]:
         return {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
@@ -134,36 +122,32 @@ class DefaultLearner(Learner):
             self.network.load_state_dict(trained)
 
     def _differentiate(
-        self, window: int | None, choose: bool, relaxed: bool, share: Callable[[], Batch], random: Generator
-    ) -> _Share:
+        self, examples: list[Example], window: int | None, choose: bool, relaxed: bool, random: Generator
+    ) -> tuple[tuple[Tensor, ...], float, int, Tensor]:
         """With `choose`, targets follow the pronunciations that were heard. `relaxed` masks and drops nothing."""
-        batch, settings = share(), self._recipe.optimiser
-        mfcc, keep, words = batch.mfcc.to(self._device), batch.keep.to(self._device), batch.words
-        twice = settings.consistency > 0 and not relaxed
-        if twice:
-            mfcc, keep, words = torch.cat([mfcc, mfcc]), torch.cat([keep, keep.roll(1, 0)]), words * 2
-        fresh = torch.from_numpy(random.random((len(words), 1)) >= self._recipe.batches.carried).to(self._device)
-        state = self._last_states[:, :, random.integers(self._last_states.shape[2], size=len(words))]
+        batch = self._batcher.batch(examples, random)
+        carried = random.random(len(examples)) < self._recipe.batches.carried
+        state = self._last_states[:, :, random.integers(self._last_states.shape[2], size=len(examples))]
+        mfcc, mask, fresh = (torch.from_numpy(a).to(self._device) for a in (batch.mfcc, batch.keep, ~carried[:, None]))
         state = state.nan_to_num().masked_fill(fresh, 0)
+        keep, dropout = (None, 0) if relaxed else (mask, self._recipe.optimiser.dropout)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._precision == torch.bfloat16):
-            outputs = self.network(mfcc, None if relaxed else keep, state, window, 0 if relaxed else settings.dropout)
-        paths = outputs.log_probs.argmax(2).T.cpu().numpy()
-        targets = [
-            target(said, spelt(collapse(path, 0).labels) if choose else None)
-            for said, path in zip(words, paths, strict=True)
-        ]
-        classes = torch.from_numpy(np.fromiter(chain(*targets), np.int64)).to(self._device)
+            outputs = self.network(mfcc, keep, state, window, dropout)
+        if choose:
+            targets = list(map(closest_pronunciation, batch.words, map(self._heard, outputs.log_probs.unbind(1))))
+        else:
+            targets = list(map(first_pronunciation, batch.words))
+        classes = torch.tensor(
+            [number for target in targets for number in self._model.classes(target)], dtype=torch.long
+        )
         lengths = torch.full([len(targets)], len(outputs.log_probs)), torch.tensor(list(map(len, targets)))
         final, halfway = (
-            functional.ctc_loss(log_probs, classes, *lengths, reduction="sum", zero_infinity=True)
+            functional.ctc_loss(log_probs, classes.to(self._device), *lengths, reduction="sum", zero_infinity=True)
             for log_probs in (outputs.log_probs, outputs.halfway)
         )
-        loss = final.lerp(halfway, settings.halfway_loss)
-        if twice:
-            loss = (loss + settings.consistency * _disagreement(outputs.log_probs)) / 2
         # A fixed divisor, so that every phoneme weighs the same whatever the size of its batch.
-        gradients = torch.autograd.grad(loss / (20 * self._recipe.batches.seconds), self.optimiser.weights)
-        return _Share(gradients, final.item(), len(classes), batch.seconds, outputs.state)
+        loss = final.lerp(halfway, self._recipe.optimiser.halfway_loss) / (20 * self._recipe.batches.seconds)
+        return torch.autograd.grad(loss, self.optimiser.weights), final.item(), len(classes), outputs.state
 
     def _spikes(self, clip: Clip) -> Decoding:
         """Where the network places each phoneme of the clip's transcript."""

@@ -33,7 +33,6 @@ class Optimising(Strict):
     cool_down: Annotated[float, Field(gt=0, le=1)]
     relaxed: Share
     halfway_loss: Share
-    consistency: NonNegativeFloat = Field(exclude_if=lambda weight: not weight)  # unused, it is in no fingerprint
     dropout: Annotated[float, Field(ge=0, lt=1)]
 
 
