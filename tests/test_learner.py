@@ -1,4 +1,4 @@
-"""How a default run ends: its relaxed steps, and the average of its weights with the starting ones."""
+"""A default run from another model: its rates, its relaxed end, and the average with the starting weights."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,12 +22,22 @@ def learner_for(tmp_path):
     clips = store_clips(read_corpus(SPEECH, "train")[:2], MODEL.features, tmp_path, 1, Progress(disable=True))
     speech, recipe = Clips(clips, {"dev": clips}, [], []), tmp_path / "recipe.toml"
 
-    def make(settings=""):
+    def make(settings="", model=MODEL):
         recipe.write_text(settings)
-        return new_learner(MODEL, read_recipe(str(recipe), 1), speech, BUNDLED, MODEL, pool, 1)
+        return new_learner(model, read_recipe(str(recipe), 1), speech, BUNDLED, MODEL, pool, 1)
 
     with ThreadPoolExecutor(1) as pool:
         yield make
+
+
+@pytest.mark.parametrize(("more_labels", "haste"), [((), 1), (("DX",), 10)])
+def test_only_a_new_output_layer_learns_faster_than_the_rest(learner_for, more_labels, haste):
+    learner = learner_for(model=MODEL.model_copy(update={"labels": MODEL.labels + more_labels}))
+    biases = learner.network.output.bias, learner.network.embed.bias
+    starts = [bias.detach().clone() for bias in biases]
+    learner.step(Run(fingerprint="0", minutes=0.2))
+    output, inner = ((bias - start).abs().max().item() for bias, start in zip(biases, starts, strict=True))
+    assert output / inner == pytest.approx(haste, rel=0.05)  # Adam's first step is as long as its rate
 
 
 @pytest.mark.parametrize(("minutes", "relaxed"), [(0.4, False), (0.6, True)])

@@ -59,11 +59,12 @@ class DefaultLearner(Learner):
         self._shares = threads if self._device.type == "cpu" else 1
         self._precision = fast_precision(self._device)
         self._last_states = network.mean.new_zeros(network.shape.blocks, 2, 1, network.shape.hidden)
-        self.optimiser = Optimiser(network, recipe.optimiser.momentum, self._precision)
+        relabelled = origin is not None and origin.labels != model.labels
+        self.optimiser = Optimiser(network, recipe.optimiser.momentum, self._precision, new_output=relabelled)
         self._peak = recipe.optimiser.rate_from if origin else recipe.optimiser.rate
         self._dev = [clip for part in clips.dev.values() for clip in spread(part, _JUDGED_FRAMES)]
         self._start, cuts = None, None
-        if origin and origin.labels == model.labels:
+        if origin and not relabelled:
             # At the full rate, minutes of speech erase what the model knew.
             self._peak *= min(1, clips.hours(model) / _HOURS_FOR_FULL_RATE) ** 0.5
             self._start = deepcopy(network.state_dict())

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al. (2024): steep at zero, so that five rounds suffice
 _ROUNDS = 5
 _ADAM_SIZE = 0.2  # the root mean square of a typical AdamW update, so that both can share a rate
+_NEW_OUTPUT_HASTE = 10  # at the rate that suits the trained layers under it, it takes hundreds of steps to catch up
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
@@ -28,7 +29,8 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, momentum: float, precision: torch.dtype) -> None:
+    def __init__(self, network: nn.Module, momentum: float, precision: torch.dtype, new_output: bool = False) -> None:
+        """`new_output` says that the output layer starts from random weights, and the others do not."""
         self._momentum, self._precision = momentum, precision
         named = {name: weight for name, weight in network.named_parameters() if not name.startswith("timing.")}
         self.weights = list(named.values())
@@ -38,14 +40,20 @@ class Optimiser:
             for name, weight in named.items()
             if weight.ndim > 1 and not name.startswith(edges)
         }
-        rest = [weight for weight in self.weights if weight not in self._momenta]
-        self._adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0, fused=True)
+        self._by_haste: dict[int, list[Tensor]] = {}
+        for name, weight in named.items():
+            if weight not in self._momenta:
+                haste = _NEW_OUTPUT_HASTE if new_output and name.startswith("output.") else 1
+                self._by_haste.setdefault(haste, []).append(weight)
+        groups = [{"params": weights} for weights in self._by_haste.values()]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0, fused=True)
 
     def step(self, rate: float, decay: float, pool: Executor) -> None:
         """Applies the weights' `grad`, unless it overflowed."""
         if not nn.utils.clip_grad_norm_(self.weights, 1.0).isfinite():
             return
-        self._adam.param_groups[0]["lr"] = rate
+        for haste, group in zip(self._by_haste, self._adam.param_groups, strict=True):
+            group["lr"] = haste * rate
         self._adam.step()
         list(pool.map(lambda weight: self._muon(weight, rate, decay), self._momenta))
 
